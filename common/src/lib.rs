@@ -1,0 +1,1 @@
+//! What both services need: Kafka settings and topics, metrics, health and shutdown.

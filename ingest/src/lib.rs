@@ -1,0 +1,1 @@
+//! Appends feeds to Kafka and then acknowledges them.

@@ -1,0 +1,1 @@
+//! The built binaries against real servers.

@@ -1,0 +1,1 @@
+//! Sources, as chunks of messages, told what is durable.

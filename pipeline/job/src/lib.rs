@@ -1,0 +1,1 @@
+//! Feeds to files in one process.

@@ -1,0 +1,1 @@
+//! The pipeline file's types, the envelope, framing and paths.

@@ -1,0 +1,1 @@
+//! Messages to rows: decoders, columns, expressions and users' steps.

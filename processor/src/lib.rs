@@ -1,0 +1,1 @@
+//! Consumes Kafka partitions and stores their rows in ScyllaDB or Cassandra.

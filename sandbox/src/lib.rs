@@ -1,0 +1,1 @@
+//! Real local Kafka and CQL servers, and a simulated exchange.
