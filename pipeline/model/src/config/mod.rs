@@ -1,0 +1,128 @@
+//! The pipeline file. [`Pipeline::parse`] checks everything that needs neither a server nor a table's types.
+
+mod feed;
+mod file;
+mod network;
+mod schedule;
+mod servers;
+mod table;
+mod units;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+pub use feed::*;
+pub use file::*;
+pub use network::*;
+pub use schedule::*;
+pub use servers::*;
+pub use table::*;
+pub use units::*;
+
+use crate::yaml::{Env, Node};
+use crate::{Problem, Problems};
+
+/// The longest name that both databases take for a keyspace or table.
+const LONGEST_NAME: usize = 48;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pipeline {
+    /// Prefix of topics and groups, and the default keyspace.
+    #[serde(default = "default_name")]
+    pub name: String,
+    #[serde(default)]
+    pub kafka: Kafka,
+    #[serde(default)]
+    pub cql: Cql,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub processor: Processor,
+    #[serde(default)]
+    pub spool: Spool,
+    #[serde(default)]
+    pub feeds: IndexMap<String, Feed>,
+    #[serde(default)]
+    pub tables: IndexMap<String, Table>,
+    /// Where this was read from.
+    #[serde(skip)]
+    pub file: PathBuf,
+    #[serde(skip)]
+    document: Node,
+}
+
+fn default_name() -> String {
+    "feedlog".into()
+}
+
+impl Pipeline {
+    /// Reads `text`, with variables from the environment. `file` names it in errors and anchors its paths.
+    pub fn parse(text: &str, file: impl AsRef<Path>) -> Result<Self, Problems> {
+        Self::parse_with(text, file, &|name| std::env::var(name).ok())
+    }
+
+    pub fn parse_with(text: &str, file: impl AsRef<Path>, env: Env<'_>) -> Result<Self, Problems> {
+        let file = file.as_ref();
+        let document =
+            Node::parse(text, env).map_err(|problem| locate(file, &Node::default(), vec![problem]))?;
+        let read: Self = document.read().map_err(|problem| locate(file, &document, vec![problem]))?;
+        let pipeline = Self { file: file.to_owned(), document, ..read };
+        let problems = pipeline.check();
+        if problems.is_empty() { Ok(pipeline) } else { Err(pipeline.problems(problems)) }
+    }
+
+    /// Gives mistakes found later their file and lines.
+    pub fn problems(&self, list: Vec<Problem>) -> Problems {
+        locate(&self.file, &self.document, list)
+    }
+
+    /// A path from the file, made relative to the file's folder.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.file.parent().unwrap_or(Path::new("")).join(path)
+    }
+
+    pub fn keyspace(&self) -> String {
+        self.cql.keyspace.clone().unwrap_or_else(|| self.name.replace('-', "_"))
+    }
+
+    fn check(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let mut name = |place: &[&str], name: &str| problems.extend(check_name(place, name));
+        name(&["name"], &self.name);
+        self.cql.keyspace.iter().for_each(|keyspace| name(&["cql", "keyspace"], keyspace));
+        self.feeds.keys().for_each(|feed| name(&["feeds", feed], feed));
+        self.tables.keys().for_each(|table| name(&["tables", table], table));
+        if self.feeds.is_empty() {
+            problems.push(Problem::new(["feeds"], "a pipeline needs at least one feed"));
+        }
+        if self.limits.message > Size::mib(64) {
+            problems.push(Problem::new(["limits", "message"], "a message may be 64MiB at most"));
+        }
+        if self.processor.writes == 0 {
+            problems.push(Problem::new(["processor", "writes"], "at least one write must be in flight"));
+        }
+        for (name, feed) in &self.feeds {
+            feed.check(name, &mut problems);
+        }
+        problems
+    }
+}
+
+/// Names become parts of topics, where a dot separates them, and names of keyspaces and tables.
+fn check_name(place: &[&str], name: &str) -> Option<Problem> {
+    let fits = name.len() <= LONGEST_NAME
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    let rule = format!("a letter and then letters, digits, `_` or `-`, {LONGEST_NAME} at most");
+    (!fits).then(|| Problem::new(place, format!("`{name}` cannot be a name: use {rule}")))
+}
+
+fn locate(file: &Path, document: &Node, mut list: Vec<Problem>) -> Problems {
+    for problem in &mut list {
+        problem.line.get_or_insert_with(|| document.line_of(&problem.place));
+    }
+    Problems { file: file.display().to_string(), list }
+}

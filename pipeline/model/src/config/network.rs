@@ -1,0 +1,253 @@
+//! Settings of the feeds that hold a connection or listen for one.
+
+use std::net::IpAddr;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::feed::Check;
+use super::{Period, Secret, Size};
+use crate::short_form;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
+pub struct WebSocket {
+    pub url: Secret,
+    pub headers: IndexMap<String, Secret>,
+    /// Run in order on every connection.
+    pub subscribe: Vec<SubscribeStep>,
+    pub ping: Option<Ping>,
+    /// A connection that brings no message for this long is replaced. Pongs do not count.
+    pub idle_timeout: Period,
+    /// Dealt out over the connections, and written where a template says `{symbols}` or `{symbol}`.
+    pub symbols: Vec<String>,
+    /// What joins the symbols in a URL or inside a quoted text.
+    pub separator: String,
+    pub connections: u32,
+    /// The path of a message's place in the source's stream.
+    pub position: Option<String>,
+    /// Sent with the `{position}` of the last durable message.
+    pub ack: Option<String>,
+    /// Run instead of `subscribe` once a position is durable.
+    pub resume: Vec<SubscribeStep>,
+    /// A PEM file of authorities to trust besides the platform's.
+    pub ca: Option<String>,
+}
+
+short_form!(WebSocket, |url| Ok::<_, String>(WebSocket { url: Secret::new(url), ..WebSocket::default() }));
+
+impl Default for WebSocket {
+    fn default() -> Self {
+        Self {
+            url: Secret::default(),
+            headers: IndexMap::new(),
+            subscribe: Vec::new(),
+            ping: None,
+            idle_timeout: Period::seconds(60),
+            symbols: Vec::new(),
+            separator: ",".into(),
+            connections: 1,
+            position: None,
+            ack: None,
+            resume: Vec::new(),
+            ca: None,
+        }
+    }
+}
+
+impl WebSocket {
+    /// Whether the source sends again what was not acknowledged.
+    pub fn resends(&self) -> bool {
+        self.ack.is_some() || !self.resume.is_empty()
+    }
+
+    pub(super) fn check(&self, check: &mut Check<'_>) {
+        check.url("websocket.url", self.url.expose(), ["ws", "wss"]);
+        check_headers(check, "websocket.headers", &self.headers);
+        check.path("websocket.position", self.position.as_deref());
+        check.require(
+            self.position.is_some() || !self.resends(),
+            "websocket",
+            "`ack` and `resume` need `position`, the path of the field that they send back",
+        );
+        check.require(
+            (1..=self.symbols.len().max(1)).contains(&(self.connections as usize)),
+            "websocket.connections",
+            "there must be at least one connection, and with several, at least one of `symbols` for each",
+        );
+        let texts = self.subscribe.iter().filter_map(|step| step.send.as_ref());
+        let names_symbols = texts.chain([&self.url]).any(|text| {
+            let text = text.expose();
+            text.contains("{symbols}") || text.contains("{symbol}")
+        });
+        check.require(
+            names_symbols != self.symbols.is_empty(),
+            "websocket.symbols",
+            "`symbols` and a `{symbols}` or `{symbol}` in `url` or `subscribe` go together",
+        );
+    }
+}
+
+/// A text to send, a text to wait for, or first one and then the other.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct SubscribeStep {
+    pub send: Option<Secret>,
+    /// The next step waits for a message that contains this.
+    pub expect: Option<String>,
+}
+
+short_form!(SubscribeStep, |text| Ok::<_, String>(SubscribeStep {
+    send: Some(Secret::new(text)),
+    expect: None
+}));
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
+pub struct Ping {
+    /// Without it, the protocol's own ping frame is sent.
+    pub text: Option<Secret>,
+    #[serde(alias = "every")]
+    pub interval: Period,
+    /// What the source's answer contains, where that is not `pong`.
+    pub reply: Option<String>,
+}
+
+short_form!(Ping, |text| Ok::<_, String>(Ping { text: Some(Secret::new(text)), ..Ping::default() }));
+
+impl Default for Ping {
+    fn default() -> Self {
+        Self { text: None, interval: Period::seconds(15), reply: None }
+    }
+}
+
+/// `auth: none`: anyone who can reach the address may send.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Auth {
+    None,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    pub listen: Address,
+    pub token: Option<Secret>,
+    pub auth: Option<Auth>,
+    /// The largest body of many messages, after decompression.
+    pub max_body: Size,
+    /// How long a request waits to become durable before it is answered with 503.
+    pub timeout: Period,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self {
+            listen: Address { host: LOOPBACK.into(), port: 8080 },
+            token: None,
+            auth: None,
+            max_body: Size::mib(32),
+            timeout: Period::seconds(10),
+        }
+    }
+}
+
+impl Http {
+    pub(super) fn check(&self, check: &mut Check<'_>) {
+        check_access(check, "http", &self.listen, self.token.as_ref(), self.auth);
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tcp {
+    pub listen: Option<Address>,
+    pub connect: Option<Address>,
+    pub ack: bool,
+    /// With `listen`, what a sender's first line must be.
+    pub token: Option<Secret>,
+    pub auth: Option<Auth>,
+    /// A connection that brings nothing for this long is closed: 60 s with `connect`, else never.
+    pub idle_timeout: Option<Period>,
+}
+
+impl Tcp {
+    pub(super) fn check(&self, check: &mut Check<'_>) {
+        check.require(
+            self.listen.is_some() != self.connect.is_some(),
+            "tcp",
+            "set either `listen` or `connect`",
+        );
+        match &self.listen {
+            Some(listen) => check_access(check, "tcp", listen, self.token.as_ref(), self.auth),
+            None => check.require(self.token.is_none(), "tcp.token", "`token` goes with `listen`"),
+        }
+    }
+}
+
+const LOOPBACK: &str = "127.0.0.1";
+
+/// `HOST:PORT`, or a port alone on the loopback interface.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl Address {
+    pub fn is_loopback(&self) -> bool {
+        self.host == "localhost" || self.host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    }
+}
+
+impl TryFrom<String> for Address {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (host, port) = text.rsplit_once(':').unwrap_or(("", &text));
+        let host = if host.is_empty() { LOOPBACK } else { host.trim_matches(['[', ']']) };
+        match port.parse() {
+            Ok(port) if !host.contains(['/', '@']) => Ok(Self { host: host.to_owned(), port }),
+            _ => Err("expected HOST:PORT or a port alone, such as 127.0.0.1:9000 or 9000".into()),
+        }
+    }
+}
+
+impl std::fmt::Display for Address {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
+fn check_access(
+    check: &mut Check<'_>,
+    kind: &str,
+    listen: &Address,
+    token: Option<&Secret>,
+    auth: Option<Auth>,
+) {
+    let open = format!("other machines can reach {listen}; set `token`, or `auth: none` to let anyone send");
+    check.require(
+        listen.is_loopback() || token.is_some() || auth.is_some(),
+        &format!("{kind}.listen"),
+        &open,
+    );
+    if let Some(token) = token {
+        let place = format!("{kind}.token");
+        check.require(!token.expose().is_empty(), &place, "the token is empty");
+        check.require(auth.is_none(), &place, "`token` and `auth: none` contradict each other");
+    }
+}
+
+pub(super) fn check_headers(check: &mut Check<'_>, place: &str, headers: &IndexMap<String, Secret>) {
+    for (name, value) in headers {
+        let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+        let fits =
+            !name.is_empty() && name.chars().all(is_token) && !value.expose().contains(char::is_control);
+        let message =
+            format!("{name:?} cannot be sent as a header: check its name, and its value for line breaks");
+        check.require(fits, place, &message);
+    }
+}

@@ -1,0 +1,127 @@
+//! Durations, sizes and secrets as a pipeline file spells them.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+/// A length of time above zero, such as `250ms`, `30s` or `7d`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Period(pub Duration);
+
+impl Period {
+    /// Long enough for any setting, and short enough that adding it to a clock never overflows.
+    const LONGEST: Duration = Duration::from_secs(100 * 366 * 86_400);
+
+    pub const fn seconds(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+
+    pub const fn millis(millis: u64) -> Self {
+        Self(Duration::from_millis(millis))
+    }
+}
+
+impl FromStr for Period {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match humantime::parse_duration(text) {
+            Ok(Duration::ZERO) => Err("a length of time must be above zero".into()),
+            Ok(duration) if duration > Self::LONGEST => Err(format!("`{text}` is longer than 100 years")),
+            Ok(duration) => Ok(Self(duration)),
+            Err(_) => {
+                Err(format!("`{text}` is not a length of time; write it like 250ms, 30s, 5m, 1h or 7d"))
+            }
+        }
+    }
+}
+
+impl TryFrom<String> for Period {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+/// A length of time, or no limit: `forever` or `none`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Limit(pub Option<Duration>);
+
+impl TryFrom<String> for Limit {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.as_str() {
+            "forever" | "none" => Ok(Self(None)),
+            _ => text.parse().map(|Period(duration)| Self(Some(duration))),
+        }
+    }
+}
+
+/// A number of bytes above zero, such as `64KiB` or `8MiB`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Size(pub usize);
+
+impl Size {
+    pub const fn mib(mebibytes: usize) -> Self {
+        Self(mebibytes << 20)
+    }
+}
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
+        bytes
+            .filter(|&bytes| bytes > 0)
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a size; write it like 64KiB, 8MiB or 10GiB"))
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        bytesize::ByteSize(self.0 as u64).fmt(f)
+    }
+}
+
+/// Text that may hold a credential. It has no `Display`, and `Debug` hides it.
+#[derive(Clone, PartialEq, Eq, Default, Deserialize)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<secret>")
+    }
+}
