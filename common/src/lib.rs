@@ -1,1 +1,12 @@
-//! What both services need: Kafka settings and topics, metrics, health and shutdown.
+//! What both services need: Kafka settings and topics, shared records, metrics, health and shutdown.
+
+pub mod admin;
+pub mod health;
+pub mod kafka;
+pub mod metrics;
+pub mod program;
+pub mod records;
+pub mod retry;
+
+pub use health::Health;
+pub use kafka::{Kafka, KafkaError};

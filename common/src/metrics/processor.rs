@@ -1,0 +1,30 @@
+//! Metrics of `feedlog-processor`.
+
+super::metrics! {
+    /// Messages consumed from Kafka and finished.
+    CONSUMED: IntCounterVec "feedlog_processor_consumed_messages_total" ["feed"];
+    /// Rows that the database confirmed.
+    STORED: IntCounterVec "feedlog_processor_stored_rows_total" ["table"];
+    /// Messages and rows left out by `match` or `where`.
+    UNWANTED: IntCounterVec "feedlog_processor_unwanted_total" ["feed"];
+    /// Rows not written: a `copy` of one just stored, or `expired` by the table's `ttl`.
+    SKIPPED: IntCounterVec "feedlog_processor_skipped_rows_total" ["table", "why"];
+    /// Dead letters that Kafka confirmed.
+    DEAD_LETTERS: IntCounterVec "feedlog_processor_dead_letters_total" ["feed"];
+    /// Database requests that failed and were tried again.
+    RETRIES: IntCounterVec "feedlog_processor_database_retries_total" [];
+    /// Offsets that retention deleted before they were consumed.
+    OVERRUN: IntCounterVec "feedlog_processor_overrun_messages_total" ["feed"];
+    /// Partitions assigned to this processor.
+    PARTITIONS: IntGaugeVec "feedlog_processor_assigned_partitions" ["feed"];
+    /// Bytes consumed and not yet stored.
+    QUEUED: IntGaugeVec "feedlog_processor_queue_bytes" ["feed"];
+    /// Messages in this processor's partitions that are not yet finished.
+    LAG: IntGaugeVec "feedlog_processor_lag_messages" ["feed"];
+    /// 1 while the feed is paused because nearly all its messages fail.
+    HALTED: IntGaugeVec "feedlog_processor_halted" ["feed"];
+    /// Missing sequence ranges that nobody accepted, from the processor that audits the table.
+    OPEN_GAPS: IntGaugeVec "feedlog_processor_open_gaps" ["table"];
+    /// From receiving the oldest message of a batch to storing the batch.
+    LATENCY: HistogramVec "feedlog_processor_latency_seconds" ["feed"];
+}

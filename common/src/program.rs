@@ -1,0 +1,110 @@
+//! What every binary does around its work: arguments, logs, signals and the exit code.
+
+use std::io::{ErrorKind, IsTerminal};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use feedlog_model::{Pipeline, Problems};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+/// A wrong call. Like a wrong pipeline file, it exits with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct ConfigArgs {
+    /// The pipeline file
+    #[arg(
+        long,
+        short,
+        env = "FEEDLOG_CONFIG",
+        default_value = "feedlog.yaml",
+        value_name = "FILE",
+        global = true
+    )]
+    pub config: PathBuf,
+}
+
+impl ConfigArgs {
+    pub fn load(&self) -> anyhow::Result<Pipeline> {
+        let text = std::fs::read_to_string(&self.config).map_err(|error| {
+            Usage(format!(
+                "cannot read the pipeline file {}: {error}; name one with --config",
+                self.config.display()
+            ))
+        })?;
+        Ok(Pipeline::parse(&text, &self.config)?)
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct ServiceArgs {
+    #[command(flatten)]
+    pub config: ConfigArgs,
+    /// Serve /metrics, /healthz and /readyz here
+    #[arg(long, env = "FEEDLOG_ADMIN", value_name = "HOST:PORT", value_parser = address)]
+    pub admin: Option<SocketAddr>,
+}
+
+/// Parses `HOST:PORT` for clap.
+pub fn address(text: &str) -> std::io::Result<SocketAddr> {
+    std::net::ToSocketAddrs::to_socket_addrs(text)?.next().ok_or(ErrorKind::NotFound.into())
+}
+
+/// Runs a program's work with logs on standard error, and turns its outcome into an exit code.
+///
+/// `FEEDLOG_LOG` overrides `default_level`. The program ends when `work` does: a client that hangs while
+/// closing cannot hold it past its deadline.
+pub fn main(default_level: &str, work: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
+    // The libraries repeat every failed connection attempt; our own logs say it once, with the remedy.
+    let default = || EnvFilter::new(format!("{default_level},scylla=off,librdkafka=off,rdkafka=off"));
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_env("FEEDLOG_LOG").unwrap_or_else(|_| default()))
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .with_writer(std::io::stderr)
+        .init();
+    let outcome = tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
+        let outcome = runtime.block_on(work);
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+        cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
+    };
+    if error.chain().any(closed_pipe) {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("error: {error:#}");
+    let wrong_call = error.chain().any(|cause| cause.is::<Problems>() || cause.is::<Usage>());
+    ExitCode::from(if wrong_call { 2 } else { 1 })
+}
+
+/// A token that SIGTERM or Ctrl-C cancels. A second signal ends the process at once.
+pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = CancellationToken::new();
+    let token = stop.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            if token.is_cancelled() {
+                std::process::exit(1);
+            }
+            token.cancel();
+        }
+    });
+    Ok(stop)
+}
