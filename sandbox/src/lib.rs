@@ -1,1 +1,12 @@
-//! Real local Kafka and CQL servers, and a simulated exchange.
+//! Real Kafka and Cassandra servers on this machine, and a simulated exchange to record.
+//!
+//! Nothing here uses the rest of feedlog, so tests can hold the product against it.
+
+mod error;
+pub mod exchange;
+mod process;
+mod servers;
+
+pub use error::Error;
+pub use process::Process;
+pub use servers::{Options, Sandbox, Server, free_port};
