@@ -1,0 +1,99 @@
+//! The servers that tests run on: one shared sandbox, or a test's own.
+
+use std::env;
+use std::ops::{Deref, DerefMut};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use feedlog_sandbox::{Options, Sandbox, free_port};
+use tempfile::TempDir;
+use tokio::sync::{Mutex, MutexGuard, OnceCell};
+
+/// Where Kafka and the database listen.
+#[derive(Clone, Debug)]
+pub struct Servers {
+    pub kafka: String,
+    pub cql: String,
+}
+
+impl Servers {
+    /// FEEDLOG_TEST_KAFKA and FEEDLOG_TEST_CQL, or else a sandbox that lasts as long as this process.
+    pub async fn shared() -> Self {
+        static SANDBOX: OnceCell<(Sandbox, Child)> = OnceCell::const_new();
+        if let Some(servers) = Self::external() {
+            return servers;
+        }
+        let start = async || {
+            let dir = scratch_dir().keep();
+            // A static is never dropped, so a shell removes the folder once our end of its pipe closes.
+            let mut sweeper = Command::new("/bin/sh");
+            sweeper.args(["-c", r#"read -r _; sleep 1; rm -rf "$0""#]).arg(&dir).process_group(0);
+            sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            let sweeper = sweeper.spawn().unwrap();
+            (start(Options::new(dir)).await, sweeper)
+        };
+        Self::of(&SANDBOX.get_or_init(start).await.0)
+    }
+
+    pub(crate) fn external() -> Option<Self> {
+        match (env::var("FEEDLOG_TEST_KAFKA"), env::var("FEEDLOG_TEST_CQL")) {
+            (Ok(kafka), Ok(cql)) => Some(Self { kafka, cql }),
+            (Err(_), Err(_)) => None,
+            _ => panic!("set both FEEDLOG_TEST_KAFKA and FEEDLOG_TEST_CQL, or neither"),
+        }
+    }
+
+    pub fn of(sandbox: &Sandbox) -> Self {
+        Self { kafka: sandbox.kafka(), cql: sandbox.cql() }
+    }
+}
+
+/// A sandbox for one test to freeze and kill. It takes some 20 CPU seconds to start: prefer a proxy.
+pub struct OwnServers {
+    sandbox: Sandbox,
+    _dir: TempDir,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl OwnServers {
+    pub async fn start(brokers: usize) -> Self {
+        let (turn, dir) = (Self::turn().await, scratch_dir());
+        let sandbox = start(Options { brokers, ..Options::new(dir.path()) }).await;
+        Self { sandbox, _dir: dir, _turn: turn }
+    }
+
+    /// The right to run more servers, which one test has at a time so that the others are not starved.
+    pub async fn turn() -> MutexGuard<'static, ()> {
+        static TURN: Mutex<()> = Mutex::const_new(());
+        TURN.lock().await
+    }
+}
+
+impl Deref for OwnServers {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl DerefMut for OwnServers {
+    fn deref_mut(&mut self) -> &mut Sandbox {
+        &mut self.sandbox
+    }
+}
+
+async fn start(options: Options) -> Sandbox {
+    // Only the long runs, made with release binaries, repay Java's optimising compiler.
+    let options = Options { short_lived: cfg!(debug_assertions), ..options };
+    Sandbox::start(options).await.unwrap_or_else(|error| panic!("{:#}", anyhow::Error::new(error)))
+}
+
+pub(crate) fn scratch_dir() -> TempDir {
+    tempfile::Builder::new().prefix("feedlog-test-").tempdir().unwrap()
+}
+
+/// `127.0.0.1:PORT`, for a listener that a pipeline file names.
+pub fn free_address() -> String {
+    format!("127.0.0.1:{}", free_port().unwrap())
+}
