@@ -31,6 +31,7 @@ impl Poll {
         check.url("poll.url", url, ["http", "https"]);
         check_headers(check, "poll.headers", &self.headers);
         check.path("poll.cursor", self.cursor.as_ref().map(|cursor| cursor.from.as_str()));
+        check.path("poll.cursor.more", self.cursor.as_ref().and_then(|cursor| cursor.more.as_deref()));
         check.require(
             url.contains("{cursor}") == self.cursor.is_some(),
             "poll.cursor",
@@ -53,9 +54,11 @@ pub struct Cursor {
     pub from: String,
     /// The first cursor. Without it, the first request leaves the parameter out.
     pub start: Option<String>,
+    /// The path of a field that is `true` while pages remain. Without it, paging goes on while the cursor moves.
+    pub more: Option<String>,
 }
 
-short_form!(Cursor, |from| Ok::<_, String>(Cursor { from, start: None }));
+short_form!(Cursor, |from| Ok::<_, String>(Cursor { from, start: None, more: None }));
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

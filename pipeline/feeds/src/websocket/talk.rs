@@ -1,0 +1,136 @@
+//! What we say on a WebSocket: the opening steps, pings, pongs and acknowledgements.
+//!
+//! Writing runs beside reading, so that keep-alives go out while the reader waits for room in the queue.
+
+use std::collections::VecDeque;
+
+use feedlog_model::config::Ping;
+use memchr::memmem;
+use soketto::base::OpCode;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, MissedTickBehavior};
+
+use super::frames::encode;
+use crate::redial::OPENING_TIMEOUT;
+
+/// A message longer than this is never taken for a pong.
+const LONGEST_PONG_BYTES: usize = 512;
+const WAITING_FRAMES: usize = 64;
+
+/// Hands frames to the writer.
+pub(super) struct Voice(mpsc::Sender<Vec<u8>>);
+
+impl Voice {
+    /// A voice, and the writer that ends when the voice is dropped.
+    pub fn new(mut socket: impl AsyncWrite + Unpin, ping: Option<Ping>) -> (Self, impl Future<Output = ()>) {
+        let (sender, mut frames) = mpsc::channel(WAITING_FRAMES);
+        let Ping { text, interval, .. } = ping.unwrap_or_default();
+        let writer = async move {
+            let mut pings = tokio::time::interval_at(Instant::now() + interval.0, interval.0);
+            pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            loop {
+                let frame = tokio::select! {
+                    frame = frames.recv() => frame,
+                    _ = pings.tick() => Some(match &text {
+                        Some(text) => encode(OpCode::Text, text.expose().as_bytes()),
+                        None => encode(OpCode::Ping, &[]),
+                    }),
+                };
+                // After a failed write the reader still takes what had arrived, and then meets the cause.
+                let Some(frame) = frame else { return };
+                if socket.write_all(&frame).await.is_err() || socket.flush().await.is_err() {
+                    return;
+                }
+            }
+        };
+        (Self(sender), writer)
+    }
+
+    /// A peer that has stopped reading misses the frame. Waiting for it would stop our own reading.
+    pub fn say(&self, opcode: OpCode, payload: &[u8]) {
+        let _ = self.0.try_send(encode(opcode, payload));
+    }
+
+    pub fn close(&self) {
+        self.say(OpCode::Close, &1000u16.to_be_bytes());
+    }
+}
+
+/// One step of the opening, with its templates filled.
+pub(super) struct Step {
+    pub texts: Vec<String>,
+    pub expect: Option<String>,
+}
+
+/// The steps that subscribe a new connection.
+pub(super) struct Opening {
+    steps: VecDeque<Step>,
+    total: usize,
+    expecting: Option<(String, Instant)>,
+}
+
+impl Opening {
+    pub fn start(steps: VecDeque<Step>, voice: &Voice) -> Self {
+        let mut opening = Self { total: steps.len(), steps, expecting: None };
+        opening.proceed(voice);
+        opening
+    }
+
+    fn proceed(&mut self, voice: &Voice) {
+        let mut frames = Vec::new();
+        while self.expecting.is_none()
+            && let Some(step) = self.steps.pop_front()
+        {
+            frames.extend(step.texts.iter().flat_map(|text| encode(OpCode::Text, text.as_bytes())));
+            self.expecting = step.expect.map(|text| (text, Instant::now() + OPENING_TIMEOUT));
+        }
+        let _ = voice.0.try_send(frames);
+    }
+
+    #[inline]
+    pub fn hear(&mut self, message: &[u8], voice: &Voice) {
+        if self.expecting.take_if(|(text, _)| memmem::find(message, text.as_bytes()).is_some()).is_some() {
+            self.proceed(voice);
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.expecting.is_none()
+    }
+
+    /// What is wrong, if the awaited reply is overdue.
+    pub fn overdue(&self) -> Option<String> {
+        let (text, _) = self.expecting.as_ref().filter(|(_, deadline)| Instant::now() > *deadline)?;
+        let step = self.total - self.steps.len();
+        Some(format!("subscribe step {step}: no message with {text:?} came within {OPENING_TIMEOUT:?}"))
+    }
+}
+
+/// How a message relates to our text pings.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Pong {
+    No,
+    /// It is recorded like any message, but does not show that data flows.
+    Within,
+    /// The bare reply, which is neither recorded nor a sign of data.
+    Bare,
+}
+
+impl Pong {
+    #[inline]
+    pub fn of(message: &[u8], ping: Option<&Ping>) -> Self {
+        let Some(ping) = ping.filter(|ping| ping.text.is_some() && message.len() <= LONGEST_PONG_BYTES)
+        else {
+            return Self::No;
+        };
+        let reply = ping.reply.as_deref();
+        if message.eq_ignore_ascii_case(reply.unwrap_or("pong").as_bytes()) {
+            Self::Bare
+        } else if memmem::find(message, reply.unwrap_or("\"pong\"").as_bytes()).is_some() {
+            Self::Within
+        } else {
+            Self::No
+        }
+    }
+}
