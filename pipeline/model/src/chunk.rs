@@ -31,6 +31,11 @@ impl Chunk {
         Self { context, received_ns, data, entries: Vec::new() }
     }
 
+    /// Gives the messages their bytes, for a reader that marked them while it still needed the buffer.
+    pub fn with_data(self, data: Vec<u8>) -> Self {
+        Self { data, ..self }
+    }
+
     /// Adds a copy of a message.
     #[inline]
     pub fn push(&mut self, id: MessageId, bytes: &[u8]) {

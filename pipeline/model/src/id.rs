@@ -39,7 +39,7 @@ impl MessageId {
         Self::new(MINTED, &[&startup.to_be_bytes(), &counter.to_be_bytes()])
     }
 
-    /// `hash` covers the file's bytes up to and including this record.
+    /// `record` is the line on which it starts. `hash` covers the file's bytes up to and including this record.
     #[inline]
     pub fn file(record: u64, hash: u128) -> Self {
         Self::new(FILE, &[&record.to_be_bytes(), &hash.to_be_bytes()])
@@ -73,6 +73,12 @@ impl MessageId {
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes[..usize::from(self.len)]
+    }
+
+    /// The line on which a record of a file starts.
+    pub fn line(&self) -> Option<u64> {
+        let (&kind, fields) = self.as_bytes().split_first()?;
+        fields.first_chunk().filter(|_| kind == FILE).map(|line| u64::from_be_bytes(*line))
     }
 
     pub fn is_minted(&self) -> bool {

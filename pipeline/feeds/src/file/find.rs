@@ -11,6 +11,9 @@ use super::FileError;
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
+/// What a job's rejects file ends in. No wildcard matches it, or the next run would take it for input.
+pub const REJECTS_EXTENSION: &str = "rejects.csv";
+
 /// One input that a path matched.
 #[derive(Debug, Clone)]
 pub struct Found {
@@ -50,14 +53,17 @@ fn expand(folder: &Path, pattern: &str) -> Result<Vec<Found>, FileError> {
     let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
     let paths = glob::glob_with(&glob.to_string_lossy(), options)
         .map_err(|error| FileError::Pattern { pattern: pattern.to_owned(), reason: error.msg })?;
-    let depth_from_wildcard =
-        Path::new(pattern).iter().skip_while(|part| !part.to_string_lossy().contains(['*', '?', '['])).count();
+    let depth_from_wildcard = Path::new(pattern)
+        .iter()
+        .skip_while(|part| !part.to_string_lossy().contains(['*', '?', '[']))
+        .count();
     let fixed_depth = named_depth(&literal).saturating_sub(depth_from_wildcard);
+    let rejects = format!(".{REJECTS_EXTENSION}");
     let mut found = Vec::new();
     for path in paths {
         let path = path.map_err(|error| FileError::read(&error.path().to_owned(), error.into()))?;
         let depth = named_depth(&path).saturating_sub(fixed_depth).max(1);
-        found.extend(describe(path, depth)?);
+        found.extend(describe(path, depth)?.filter(|file| !file.name.ends_with(&rejects)));
     }
     Ok(found)
 }

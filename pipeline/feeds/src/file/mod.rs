@@ -22,7 +22,7 @@ use feedlog_model::csv::Ambiguity;
 use feedlog_model::{Context, Pipeline};
 use futures::future::BoxFuture;
 
-pub use find::{Found, STANDARD_INPUT};
+pub use find::{Found, REJECTS_EXTENSION, STANDARD_INPUT};
 
 use self::read::{Reader, Stop};
 use self::scan::{Filled, Rules, Scanner};
@@ -93,7 +93,9 @@ impl FileSource {
                 let mut filled = Filled::Block;
                 while scanner.context().csv.is_none() && filled != Filled::End {
                     filled = scanner.fill(&mut text).map_err(failed)?;
-                    scanner.cut(filled, true).map_err(|cause| FileError::Layout { path: file.path.clone(), cause })?;
+                    scanner
+                        .cut(filled, true)
+                        .map_err(|cause| FileError::Layout { path: file.path.clone(), cause })?;
                 }
                 names.extend(scanner.context().csv.iter().map(|layout| layout.names.clone()));
             }

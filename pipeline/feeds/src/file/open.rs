@@ -112,7 +112,10 @@ impl Opened {
 }
 
 /// Decompresses and decodes a stream.
-pub(super) fn text<'a>(mut raw: impl Read + 'a, encoding: Option<TextEncoding>) -> io::Result<Box<dyn Read + 'a>> {
+pub(super) fn text<'a>(
+    mut raw: impl Read + 'a,
+    encoding: Option<TextEncoding>,
+) -> io::Result<Box<dyn Read + 'a>> {
     let mut magic = Vec::new();
     raw.by_ref().take(MAGIC_BYTES as u64).read_to_end(&mut magic)?;
     let packing = Packing::of(&magic);
@@ -127,5 +130,7 @@ pub(super) fn text<'a>(mut raw: impl Read + 'a, encoding: Option<TextEncoding>) 
     // Decoding UTF-8 would replace bad bytes silently. Passed through, they get their record rejected.
     let encoding = encoding.map(|encoding| encoding.0).filter(|&encoding| encoding != encoding_rs::UTF_8);
     let mut decoder = DecodeReaderBytesBuilder::new();
-    Ok(Box::new(decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(bytes)))
+    Ok(Box::new(
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(bytes),
+    ))
 }

@@ -36,7 +36,11 @@ impl Pipe {
     }
 }
 
-fn pump(path: &Path, encoding: Option<TextEncoding>, sender: &SyncSender<io::Result<Vec<u8>>>) -> io::Result<()> {
+fn pump(
+    path: &Path,
+    encoding: Option<TextEncoding>,
+    sender: &SyncSender<io::Result<Vec<u8>>>,
+) -> io::Result<()> {
     let mut text = match path == Path::new(STANDARD_INPUT) {
         true => open::text(io::stdin(), encoding)?,
         false => open::text(File::open(path)?, encoding)?,

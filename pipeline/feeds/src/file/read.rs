@@ -94,7 +94,7 @@ impl Reader<'_> {
         };
         if file.metadata.is_none() {
             let mut pipe = Pipe::open(&file.path, settings.encoding).map_err(failed)?;
-            let text = Text { path: &file.path, position: None, is_complete: true };
+            let text = Text { path: &file.path, position: None, is_complete: true, blocks_after_cancel: 8 };
             return self.send(&mut scanner("", None), &mut pipe, &text, sent).map(|_| None);
         }
         let mut opened = Opened::new(&file.path, read_bytes.clone()).map_err(failed)?;
@@ -103,13 +103,20 @@ impl Reader<'_> {
         for part in opened.parts().map_err(failed)? {
             let position = rules.hashes.then(|| self.position_name(file, &part.suffix));
             let mut resume = position.as_ref().map_or(Ok(None), |name| self.resume_mark(name, sent))?;
-            let text = Text { path: &file.path, position, is_complete: is_compressed || !settings.watch };
+            let text = Text {
+                path: &file.path,
+                position,
+                is_complete: is_compressed || !settings.watch,
+                blocks_after_cancel: 0,
+            };
             last_scanner = loop {
                 let mut scanner = scanner(&part.suffix, resume.take());
                 let mut bytes = opened.text(&part, settings.encoding).map_err(failed)?;
                 match self.send(&mut scanner, &mut bytes, &text, sent)? {
                     Outcome::Read => break Some(scanner),
-                    Outcome::Replaced => tracing::info!(path = ?file.path, "the file has changed; reading all of it"),
+                    Outcome::Replaced => {
+                        tracing::info!(path = ?file.path, "the file has changed; reading all of it")
+                    }
                 }
             };
         }
@@ -124,11 +131,23 @@ impl Reader<'_> {
         appended: &mut dyn Read,
         sent: &mut Sent,
     ) -> Result<(), Stop> {
-        let text = Text { path: &file.path, position: Some(self.position_name(file, "")), is_complete: false };
+        let text = Text {
+            path: &file.path,
+            position: Some(self.position_name(file, "")),
+            is_complete: false,
+            blocks_after_cancel: 0,
+        };
         self.send(scanner, appended, &text, sent).map(drop)
     }
 
-    fn send(&self, scanner: &mut Scanner, bytes: &mut dyn Read, text: &Text, sent: &mut Sent) -> Result<Outcome, Stop> {
+    fn send(
+        &self,
+        scanner: &mut Scanner,
+        bytes: &mut dyn Read,
+        text: &Text,
+        sent: &mut Sent,
+    ) -> Result<Outcome, Stop> {
+        let mut blocks_after_cancel = text.blocks_after_cancel;
         loop {
             let filled = scanner.fill(bytes).map_err(|cause| FileError::read(text.path, cause))?;
             let is_cancelled = self.link.host.cancel.is_cancelled();
@@ -143,11 +162,14 @@ impl Reader<'_> {
                 let receipt = self.link.outlet.send_blocking(chunk)?;
                 if let Some(name) = &text.position {
                     sent.insert(name.clone(), mark);
-                    self.unsaved.blocking_send(Unsaved { receipt, name: name.clone(), mark }).map_err(|_| Closed)?;
+                    self.unsaved
+                        .blocking_send(Unsaved { receipt, name: name.clone(), mark })
+                        .map_err(|_| Closed)?;
                 }
             }
             match filled {
                 Filled::End => return Ok(Outcome::Read),
+                Filled::Block if is_cancelled && blocks_after_cancel > 0 => blocks_after_cancel -= 1,
                 Filled::Block | Filled::Pause if is_cancelled => return Err(Stop::Cancelled),
                 Filled::Block | Filled::Pause => {}
             }
@@ -174,6 +196,8 @@ struct Text<'a> {
     /// The name under which its position is stored, if one is.
     position: Option<String>,
     is_complete: bool,
+    /// What has been taken from a pipe exists nowhere else, so it is sent before stopping.
+    blocks_after_cancel: usize,
 }
 
 enum Outcome {

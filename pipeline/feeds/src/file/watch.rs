@@ -40,7 +40,11 @@ struct Stamp {
 
 impl From<&Metadata> for Stamp {
     fn from(metadata: &Metadata) -> Self {
-        Self { inode: metadata.ino(), bytes: metadata.len(), changed: (metadata.ctime(), metadata.ctime_nsec()) }
+        Self {
+            inode: metadata.ino(),
+            bytes: metadata.len(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
     }
 }
 
@@ -82,7 +86,10 @@ impl Tail {
     fn appended(&self, found: &Found) -> io::Result<Option<File>> {
         let mut file = File::open(&found.path)?;
         let now = Stamp::from(&file.metadata()?);
-        if now.inode != self.inode || now.bytes <= self.offset() || self.read_last_bytes(&file)? != self.last_bytes {
+        if now.inode != self.inode
+            || now.bytes <= self.offset()
+            || self.read_last_bytes(&file)? != self.last_bytes
+        {
             return Ok(None);
         }
         file.seek(io::SeekFrom::Start(self.offset()))?;

@@ -38,6 +38,13 @@ impl<const N: usize> Iterator for Marks<'_, N> {
     }
 }
 
+/// How many bytes of `text` are a delimiter, a quote or a line end, any of which makes a field need quotes.
+#[inline]
+pub fn count_structural(text: &[u8], delimiter: u8) -> usize {
+    let wanted = [delimiter, b'"', b'\n', b'\r'];
+    text.chunks(BLOCK_BYTES).map(|block| block_mask(block, wanted).count_ones() as usize).sum()
+}
+
 /// Bit `i` is set where byte `i` of the first block of `text` is wanted.
 #[inline(always)]
 fn block_mask<const N: usize>(text: &[u8], wanted: [u8; N]) -> u64 {

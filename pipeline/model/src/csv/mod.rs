@@ -7,6 +7,7 @@ mod split;
 
 pub use detect::{Ambiguity, Beginning, SAMPLE_RECORDS, detect};
 pub use frame::{Frame, Framer};
+pub use marks::count_structural;
 pub use split::{Fields, SplitError, Splitter};
 
 use crate::CsvLayout;
