@@ -20,12 +20,21 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write feeds straight to files in one process, with no servers
+    Run(commands::run::Args),
+    /// Run only the local Kafka and Cassandra, until interrupted
+    Sandbox(commands::sandbox::Args),
+    /// Run a simulated exchange: generated ticks, or a recording
+    Simulate(commands::simulate::Args),
 }
 
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     program::main("warn", async {
         match command {
+            Command::Run(args) => commands::run::run(args).await,
+            Command::Sandbox(args) => commands::sandbox::run(args).await,
+            Command::Simulate(args) => commands::simulate::run(args).await,
         }
     })
 }

@@ -1,1 +1,5 @@
 //! One module per command.
+
+pub mod run;
+pub mod sandbox;
+pub mod simulate;

@@ -180,8 +180,9 @@ impl Scanner {
         let sample = &self.buffer[..whole_lines.filter(|_| !at_end).unwrap_or(self.buffer.len())];
         let wanted_lines = settings.skip.unwrap_or(0).saturating_add(match filled {
             Filled::Block => csv::SAMPLE_RECORDS as u64,
-            Filled::Pause => 2,
-            Filled::End => 1,
+            // A slow stream is not kept waiting, unless its second line could unmask a header.
+            Filled::Pause if settings.header.is_none() => 2,
+            Filled::Pause | Filled::End => 1,
         });
         let lines = sample.split_inclusive(is_line_end).filter(|line| line.len() > 1).zip(0..wanted_lines);
         let has_enough = whole_lines.is_some() && lines.count() as u64 == wanted_lines;
