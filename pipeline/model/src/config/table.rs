@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::{Limit, Period};
+use super::{Delimiter, Limit, Period, Secret};
 use crate::short_form;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -21,14 +21,19 @@ pub struct Table {
     pub key: Vec<String>,
     pub time: Option<String>,
     pub id: Vec<String>,
+    pub sequence: Option<Sequence>,
+    pub resets: Option<Resets>,
+    pub backfill: Option<Backfill>,
     pub order: Vec<String>,
     pub bucket: Option<Limit>,
     pub ttl: Option<Period>,
     pub notify: bool,
+    /// The name of a step, registered by an embedding program, that takes this table's rows.
+    pub step: Option<String>,
     /// Where `feedlog run` writes the table.
     pub file: Option<String>,
     pub header: Option<bool>,
-    pub delimiter: Option<char>,
+    pub delimiter: Option<Delimiter>,
     pub sort: Vec<String>,
     /// Leave text that a spreadsheet would run as a formula as it is.
     pub verbatim: bool,
@@ -61,8 +66,26 @@ pub struct Column {
     pub from: Option<String>,
     #[serde(rename = "type")]
     pub kind: Option<Type>,
+    /// Empty for `default: null`, which says that a CSV file may lack the column.
+    #[serde(default, deserialize_with = "null_as_empty")]
     pub default: Option<String>,
     pub expr: Option<String>,
+    /// What a number counts when it stands for a timestamp, date or time.
+    pub unit: Option<Unit>,
+    /// A strftime pattern, or for a blob `hex` or `base64`.
+    pub format: Option<String>,
+    /// Where local times are local: a name or an offset.
+    pub zone: Option<String>,
+    /// The mark between groups of three digits.
+    pub thousands: Option<char>,
+    /// The digits after the point that a division keeps.
+    pub scale: Option<u32>,
+    /// False for a helper column.
+    pub store: Option<bool>,
+}
+
+fn null_as_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Option::deserialize(deserializer).map(|text| Some(text.unwrap_or_default()))
 }
 
 short_form!(Column, |text: String| {
@@ -83,4 +106,100 @@ pub enum Type {
     Time,
     Uuid,
     Blob,
+}
+
+impl Type {
+    /// The name in pipeline files, which is also CQL's.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Bigint => "bigint",
+            Self::Decimal => "decimal",
+            Self::Double => "double",
+            Self::Boolean => "boolean",
+            Self::Timestamp => "timestamp",
+            Self::Date => "date",
+            Self::Time => "time",
+            Self::Uuid => "uuid",
+            Self::Blob => "blob",
+        }
+    }
+}
+
+impl std::fmt::Display for Type {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    S,
+    Ms,
+    Us,
+    Ns,
+}
+
+/// A column that counts up by one per key, or the range of numbers that a whole message stands for.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Sequence {
+    pub first: Option<String>,
+    /// The last number of the message before.
+    pub prev: Option<String>,
+    pub last: String,
+}
+
+short_form!(Sequence, |last| Ok::<_, String>(Sequence { first: None, prev: None, last }));
+
+/// When a venue starts counting again.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
+pub struct Resets {
+    /// A time of day.
+    pub daily: Option<String>,
+    /// A day and a time of day, such as `sunday 17:00`.
+    pub weekly: Option<String>,
+    /// Single occasions.
+    pub at: Vec<String>,
+    pub zone: Option<String>,
+    /// A column, such as a session's id, whose value changes with each reset.
+    pub column: Option<String>,
+}
+
+short_form!(Resets, |text: String| Ok::<_, String>(match text.as_str() {
+    "daily" => Resets { daily: Some("00:00".into()), ..Resets::default() },
+    _ => Resets { column: Some(text), ..Resets::default() },
+}));
+
+/// Where missing sequence numbers can be fetched, and how the JSON reply becomes rows.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Backfill {
+    /// A template for one page.
+    pub url: Secret,
+    #[serde(default)]
+    pub headers: IndexMap<String, Secret>,
+    /// The most numbers that one request may ask for.
+    pub page: Option<u32>,
+    /// The shortest time between two requests.
+    pub every: Option<Period>,
+    /// The feed whose topic carries the replies: the table's first by default.
+    pub feed: Option<String>,
+    #[serde(default, rename = "match")]
+    pub matches: IndexMap<String, Vec<String>>,
+    #[serde(default)]
+    pub each: Vec<String>,
+    /// These override the table's. A key column that is not here takes the key that was asked for.
+    #[serde(default)]
+    pub columns: IndexMap<String, Column>,
+}
+
+impl Table {
+    /// The feed whose topic carries this table's backfill replies, if it has any.
+    pub fn backfill_feed(&self) -> Option<&str> {
+        let first = self.feed.as_deref().or(self.inputs.first().map(|input| input.feed.as_str()));
+        self.backfill.as_ref()?.feed.as_deref().or(first)
+    }
 }
