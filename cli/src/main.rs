@@ -1,6 +1,8 @@
 //! `feedlog`: the commands. Results go to standard output and logs to standard error.
 
 mod commands;
+mod options;
+mod screen;
 
 use std::process::ExitCode;
 
@@ -20,8 +22,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the servers and both services on this machine; with no pipeline file, a demo
+    Dev(commands::dev::Args),
+    /// Append files to a feed's topic, and exit when Kafka has them
+    Load(commands::load::Args),
     /// Write feeds straight to files in one process, with no servers
     Run(commands::run::Args),
+    /// Print stored rows, in time order per key
+    Query(commands::query::Args),
+    /// Say whether the tables are complete, and list what is missing
+    Verify(commands::verify::Args),
+    /// List, show, redrive or drop dead letters
+    Dlq(commands::dlq::Args),
+    /// Process a range of the log again
+    Replay(commands::replay::Args),
     /// Run only the local Kafka and Cassandra, until interrupted
     Sandbox(commands::sandbox::Args),
     /// Run a simulated exchange: generated ticks, or a recording
@@ -32,7 +46,13 @@ fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     program::main("warn", async {
         match command {
+            Command::Dev(args) => commands::dev::run(args).await,
+            Command::Load(args) => commands::load::run(args).await,
             Command::Run(args) => commands::run::run(args).await,
+            Command::Query(args) => commands::query::run(args).await,
+            Command::Verify(args) => commands::verify::run(args).await,
+            Command::Dlq(args) => commands::dlq::run(args).await,
+            Command::Replay(args) => commands::replay::run(args).await,
             Command::Sandbox(args) => commands::sandbox::run(args).await,
             Command::Simulate(args) => commands::simulate::run(args).await,
         }

@@ -28,6 +28,12 @@ pub struct ConfigArgs {
         global = true
     )]
     pub config: PathBuf,
+    /// Use these Kafka brokers instead of the pipeline file's
+    #[arg(long, value_name = "HOST:PORT", global = true)]
+    pub kafka: Option<String>,
+    /// Use these database nodes instead of the pipeline file's
+    #[arg(long, value_name = "HOST:PORT", global = true)]
+    pub cql: Option<String>,
 }
 
 impl ConfigArgs {
@@ -38,7 +44,9 @@ impl ConfigArgs {
                 self.config.display()
             ))
         })?;
-        Ok(Pipeline::parse(&text, &self.config)?)
+        let mut pipeline = Pipeline::parse(&text, &self.config)?;
+        pipeline.point_at(self.kafka.as_deref(), self.cql.as_deref());
+        Ok(pipeline)
     }
 }
 

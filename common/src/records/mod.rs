@@ -3,7 +3,9 @@
 mod backfill;
 mod capture;
 mod loss;
+mod position;
 
 pub use backfill::{BackfillAnswer, BackfillRequest};
 pub use capture::Capture;
 pub use loss::{Accepted, Loss, Overrun};
+pub use position::Position;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use feedlog_model::config::{Feed, Format};
-use feedlog_model::{Chunk, Context, CsvLayout, MessageId};
+use feedlog_model::{Chunk, Context, MessageId};
 
 use crate::{Closed, Outlet, Receipt, refusal};
 
@@ -45,14 +44,4 @@ impl Batch {
         }
         Ok(receipt)
     }
-}
-
-/// The layout of CSV records that come one at a time, with no file to tell it from.
-pub(crate) fn declared_layout(feed: &Feed) -> Option<CsvLayout> {
-    (feed.format == Format::Csv).then(|| CsvLayout {
-        names: feed.csv.names.clone(),
-        delimiter: feed.csv.delimiter.unwrap_or_default().0,
-        trim: feed.csv.trim.unwrap_or(true),
-        decimal_comma: feed.csv.decimal_comma,
-    })
 }

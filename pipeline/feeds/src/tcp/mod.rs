@@ -10,7 +10,6 @@ use feedlog_model::{Context, CsvLayout, now_ns};
 use futures::future::{BoxFuture, try_join_all};
 use tokio::task::JoinSet;
 
-use crate::batch::declared_layout;
 use crate::capture::Capturing;
 use crate::listen::bind;
 use crate::redial::{Lost, Redial, dial};
@@ -29,7 +28,7 @@ pub(crate) struct TcpSource {
 
 impl TcpSource {
     pub fn new(feed: &Feed, settings: &Tcp) -> Self {
-        Self { settings: settings.clone(), legs: feed.legs, csv: declared_layout(feed) }
+        Self { settings: settings.clone(), legs: feed.legs, csv: feed.declared_csv() }
     }
 
     fn context(&self, link: &Link, address: impl std::fmt::Display, leg: u32) -> Arc<Context> {

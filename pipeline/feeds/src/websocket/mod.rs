@@ -18,7 +18,6 @@ use futures::future::{BoxFuture, try_join_all};
 use tokio_rustls::TlsConnector;
 use url::Url;
 
-use crate::batch::declared_layout;
 use crate::template::{url_part, with_position, with_symbols};
 use crate::{Abilities, FeedError, Link, Source};
 
@@ -45,7 +44,7 @@ impl WebSocketSource {
             legs: feed.legs,
             subscriptions,
             position: position.transpose().map_err(FeedError::other)?,
-            csv: declared_layout(feed),
+            csv: feed.declared_csv(),
             tls: secure.then(|| crate::tls::connector(ca.as_deref())).transpose()?,
         })
     }

@@ -84,6 +84,16 @@ impl Pipeline {
         self.file.parent().unwrap_or(Path::new("")).join(path)
     }
 
+    /// Uses other servers. What the file says about its own, credentials included, is not sent to them.
+    pub fn point_at(&mut self, brokers: Option<&str>, nodes: Option<&str>) {
+        if let Some(brokers) = brokers {
+            self.kafka = Kafka { brokers: vec![brokers.to_owned()], ..Kafka::default() };
+        }
+        if let Some(nodes) = nodes {
+            self.cql = Cql { nodes: vec![nodes.to_owned()], keyspace: self.cql.keyspace.take(), ..Cql::default() };
+        }
+    }
+
     pub fn keyspace(&self) -> String {
         self.cql.keyspace.clone().unwrap_or_else(|| self.name.replace('-', "_"))
     }

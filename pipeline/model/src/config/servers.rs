@@ -61,14 +61,16 @@ pub struct Processor {
     pub queue: Size,
     /// The largest batch of rows sent to the database at once.
     pub batch: Size,
+    /// How long a partition gathers messages before it writes a batch that is not full.
+    pub batch_wait: Period,
     /// Database requests in flight.
     pub writes: u32,
-    /// A partition stops after this many messages in a row have all failed. 0 never stops.
+    /// A feed is paused once this many of its messages have failed with hardly a good one. 0 never pauses.
     pub halt_after: u64,
 }
 
 impl Default for Processor {
     fn default() -> Self {
-        Self { queue: Size::mib(32), batch: Size(40 << 10), writes: 32, halt_after: 1000 }
+        Self { queue: Size::mib(32), batch: Size(40 << 10), batch_wait: Period::millis(5), writes: 32, halt_after: 1000 }
     }
 }

@@ -11,6 +11,7 @@ pub use marks::count_structural;
 pub use split::{Fields, SplitError, Splitter};
 
 use crate::CsvLayout;
+use crate::config::{Feed, Format};
 
 /// How the fields of a record are told apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,18 @@ pub struct Dialect {
 impl Default for Dialect {
     fn default() -> Self {
         Self { delimiter: b',', trim: false }
+    }
+}
+
+impl Feed {
+    /// The layout of CSV records that come one at a time, with no file to tell it from.
+    pub fn declared_csv(&self) -> Option<CsvLayout> {
+        (self.format == Format::Csv).then(|| CsvLayout {
+            names: self.csv.names.clone(),
+            delimiter: self.csv.delimiter.unwrap_or_default().0,
+            trim: self.csv.trim.unwrap_or(true),
+            decimal_comma: self.csv.decimal_comma,
+        })
     }
 }
 

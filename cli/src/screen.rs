@@ -1,0 +1,47 @@
+//! Printing for people and for machines.
+
+use std::io::{self, Write};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Text from a feed, with its control characters spelled out so that a terminal does not obey them.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+}
+
+/// Prints aligned columns under a header.
+pub fn print_table<H: AsRef<str>>(
+    header: &[H],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> io::Result<()> {
+    let mut table = comfy_table::Table::new();
+    table
+        .load_style(comfy_table::presets::NOTHING)
+        .set_header(header.iter().map(|name| harmless(name.as_ref())));
+    for row in rows {
+        table.add_row(row.iter().map(|cell| harmless(cell)));
+    }
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    writeln!(io::stdout(), "{}", table.trim_fmt())
+}
+
+/// Shows, on a terminal, how far the reading of each feed's log has come. It is gone once it is dropped.
+pub fn log_progress() -> impl Fn(&str, u64, u64) + Sync {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} messages, {eta} left");
+    let bar = ProgressBar::no_length()
+        .with_style(style.expect("a valid template"))
+        .with_finish(ProgressFinish::AndClear);
+    move |feed, done, total| {
+        bar.set_message(feed.to_owned());
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}

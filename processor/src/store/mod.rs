@@ -1,0 +1,118 @@
+//! Messages to stored rows. Live processing, replay, repair and redrive all go through here.
+//!
+//! The order of work is rows, then notifications and dead letters, then coverage. Whoever commits an offset
+//! does so after all three.
+
+mod reread;
+mod round;
+mod rows;
+mod worker;
+
+use std::sync::Arc;
+
+use feedlog_common::kafka::{Publisher, State};
+use feedlog_common::{Health, Kafka};
+use feedlog_model::{Pipeline, Problem};
+use feedlog_transform::{Plan, Steps, TableSchema};
+use scylla::statement::prepared::PreparedStatement;
+use tokio::sync::Semaphore;
+
+pub(crate) use reread::Reread;
+pub(crate) use round::{Partition, Round, Rules, Tally};
+pub(crate) use worker::Worker;
+
+use crate::Error;
+use crate::cql::{Database, Directory, Layout, Ranges, Table};
+
+/// A pipeline that is checked as far as it can be without servers.
+#[derive(Clone)]
+pub(crate) struct Blueprint {
+    pub kafka: Kafka,
+    pub plan: Arc<Plan>,
+    pub layouts: Vec<Layout>,
+}
+
+impl Blueprint {
+    pub fn new(pipeline: &Pipeline, steps: &Steps) -> Result<Self, Error> {
+        let plan = Plan::compile(pipeline, steps).map_err(|problems| pipeline.problems(problems))?;
+        let layouts = layouts(pipeline, plan.tables())?;
+        Ok(Self { kafka: Kafka::new(pipeline)?, plan: Arc::new(plan), layouts })
+    }
+
+    /// Creates the feeds' topics and those that processing writes to.
+    pub async fn ensure_topics(&self) -> Result<(), Error> {
+        let kafka = &self.kafka;
+        let mut topics = kafka.ingest_topics();
+        topics.push(kafka.dead_letter_topic());
+        topics.extend(self.plan.tables().iter().filter_map(|table| stored_topic(kafka, table)));
+        kafka.ensure_topics(&topics).await?;
+        Ok(())
+    }
+}
+
+pub(crate) fn layouts(pipeline: &Pipeline, schemas: &[TableSchema]) -> Result<Vec<Layout>, Error> {
+    let mut problems: Vec<Problem> = Vec::new();
+    let layouts = schemas
+        .iter()
+        .filter_map(|schema| Layout::new(schema).map_err(|problem| problems.push(problem)).ok());
+    let layouts = layouts.collect();
+    if problems.is_empty() { Ok(layouts) } else { Err(pipeline.problems(problems).into()) }
+}
+
+fn stored_topic(kafka: &Kafka, table: &TableSchema) -> Option<feedlog_common::kafka::Topic> {
+    // A table that only steps write to has no feed of its own.
+    let feed = table.feeds.first().or(kafka.pipeline().feeds.keys().next())?;
+    table.notify.then(|| kafka.stored_topic(&table.name, feed))
+}
+
+/// What all workers of a process share.
+pub(crate) struct Store {
+    pub kafka: Kafka,
+    pub health: Health,
+    pub plan: Arc<Plan>,
+    pub database: Database,
+    /// In the plan's order, as are `inserts` and `stored_topics`.
+    pub tables: Vec<Table>,
+    pub ranges: Ranges,
+    pub state: State,
+    pub publisher: Publisher,
+    inserts: Vec<PreparedStatement>,
+    stored_topics: Vec<Option<Arc<str>>>,
+    directory: Directory,
+    /// A permit for each database request in flight.
+    writes: Semaphore,
+}
+
+impl Store {
+    /// For a command: a server that does not answer is an error, and is not waited for.
+    pub async fn connect(pipeline: &Pipeline, steps: &Steps) -> Result<Arc<Self>, Error> {
+        Self::open(&Blueprint::new(pipeline, steps)?, &Health::default()).await
+    }
+
+    /// Connects, and creates the topics and tables that are missing.
+    pub async fn open(blueprint: &Blueprint, health: &Health) -> Result<Arc<Self>, Error> {
+        let Blueprint { kafka, plan, layouts } = blueprint.clone();
+        let pipeline = kafka.pipeline();
+        let migrated = async {
+            let database = Database::connect(pipeline).await?;
+            database.migrate(pipeline, &layouts).await.map(|tables| (database, tables))
+        };
+        let ((database, tables), ()) = tokio::try_join!(migrated, blueprint.ensure_topics())?;
+        let inserts = tables.iter().map(|table| database.prepare(table.insert(&database)));
+        let stored_topics = plan.tables().iter().map(|table| Some(stored_topic(&kafka, table)?.name.into()));
+        Ok(Arc::new(Self {
+            inserts: futures::future::try_join_all(inserts).await?,
+            stored_topics: stored_topics.collect(),
+            directory: Directory::new(&database).await?,
+            ranges: Ranges::new(&database).await?,
+            writes: Semaphore::new(pipeline.processor.writes as usize),
+            state: State::new(&kafka),
+            publisher: Publisher::new(&kafka),
+            health: health.clone(),
+            kafka,
+            plan,
+            database,
+            tables,
+        }))
+    }
+}
