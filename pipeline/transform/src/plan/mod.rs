@@ -87,6 +87,16 @@ impl Plan {
         self.schemas.iter().position(|schema| schema.name == name)
     }
 
+    /// Whether a row can depend on its message's id. If not, a job need not work the ids out.
+    pub fn reads_ids(&self) -> bool {
+        let is_id = |source: &Source| matches!(source, Source::Envelope(Envelope::Id));
+        let reads = |input: &Input| {
+            let mut columns = input.walks.iter().flat_map(|walk| &walk.mapping.columns);
+            input.conditions.iter().any(|(source, _)| is_id(source)) || columns.any(|column| is_id(&column.source))
+        };
+        self.routes.iter().any(|route| route.has_steps || route.inputs.iter().any(reads))
+    }
+
     fn build(pipeline: &Pipeline, steps: Option<&Steps>, rest: &RestColumns) -> Result<Self, Vec<Problem>> {
         let mut plan = Self { schemas: Vec::new(), tables: Vec::new(), routes: Vec::new() };
         for (name, feed) in &pipeline.feeds {
