@@ -123,6 +123,26 @@ impl Pipeline {
         spawn_blocking(read).await.unwrap()
     }
 
+    /// How many of a feed's records its processors have not committed, or `None` if Kafka cannot say.
+    pub async fn lag(&self, feed: &str) -> Option<i64> {
+        let (mut config, topic) = (self.servers.kafka_client(), self.topic(feed));
+        config.set("group.id", &topic).set("enable.auto.commit", "false");
+        let ask = move || {
+            let (consumer, wait): (BaseConsumer, _) = (config.create().unwrap(), Duration::from_secs(10));
+            let mut partitions = TopicPartitionList::new();
+            for partition in consumer.fetch_metadata(Some(&topic), wait).ok()?.topics()[0].partitions() {
+                partitions.add_partition(&topic, partition.id());
+            }
+            let committed = consumer.committed_offsets(partitions, wait).ok()?;
+            let lags = committed.elements().into_iter().map(|element| {
+                let (_, end) = consumer.fetch_watermarks(&topic, element.partition(), wait).ok()?;
+                Some(end - element.offset().to_raw()?.max(0))
+            });
+            lags.sum::<Option<i64>>().filter(|_| committed.count() > 0)
+        };
+        spawn_blocking(ask).await.unwrap()
+    }
+
     pub async fn create_topic(&self, topic: &str, partitions: i32) {
         let name = self.topic(topic);
         let topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(-1));

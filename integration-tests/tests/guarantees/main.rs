@@ -2,3 +2,9 @@
 #![cfg(test)]
 
 mod harness;
+mod bad_messages;
+mod crashes;
+mod dev;
+mod fault_suite;
+mod frozen_database;
+mod recordings;
