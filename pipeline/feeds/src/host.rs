@@ -3,7 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use feedlog_model::{Chunk, Context, MessageId, Pipeline};
+use feedlog_model::{Chunk, Context, MessageId, Origin, Pipeline};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
@@ -89,6 +89,7 @@ pub struct Host {
     pub max_message_bytes: usize,
     /// This machine's name.
     pub name: String,
+    pub origin: Origin,
     pub(crate) servers: Arc<crate::http::Servers>,
 }
 
@@ -102,6 +103,7 @@ impl Host {
             share: None,
             max_message_bytes: pipeline.limits.message.0,
             name: host_name(),
+            origin: Origin::Live,
             servers: Arc::default(),
         }
     }
@@ -149,6 +151,7 @@ impl Link {
             feed: self.feed.clone(),
             host: self.host.name.clone(),
             source: source.into(),
+            origin: self.host.origin.clone(),
             ..Context::default()
         }
     }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::FeedError;
 
-/// Small named values that outlive a run. Both calls wait out an outage of the store, so an error is
+/// Small named UTF-8 values that outlive a run. Both calls wait out an outage of the store, so an error is
 /// final. A feed saves a position only after the receipt of its message has resolved.
 pub trait Positions: Send + Sync {
     fn load<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Option<Vec<u8>>, FeedError>>;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{Beacon, Csv, FileFeed, Http, Limit, Poll, Size, Tcp, WebSocket};
-use crate::{Path, Problem};
+use crate::{CsvLayout, Path, Problem};
 
 /// At most one kind is set. A feed of no kind is filled by `feedlog load` or by a program's own source.
 #[derive(Debug, Clone, Deserialize)]
@@ -20,6 +20,8 @@ pub struct Feed {
     pub kafka: Option<KafkaFeed>,
     pub format: Format,
     pub csv: Csv,
+    /// Whole messages that are no data, such as a bare `pong`. `*` stands for any text.
+    pub ignore: Vec<String>,
     /// The path of the field whose messages stay in order.
     pub key: Option<String>,
     pub partitions: u32,
@@ -43,6 +45,7 @@ impl Default for Feed {
             kafka: None,
             format: Format::Json,
             csv: Csv::default(),
+            ignore: Vec::new(),
             key: None,
             partitions: 12,
             retention: Limit(Some(Duration::from_secs(7 * 86_400))),
@@ -70,6 +73,16 @@ impl Feed {
     /// How many connections make up one leg.
     pub fn subflows(&self) -> u32 {
         self.websocket.as_ref().map_or(1, |websocket| websocket.connections)
+    }
+
+    /// The layout of CSV records that come one at a time, with no file to tell it from.
+    pub fn declared_csv(&self) -> Option<CsvLayout> {
+        (self.format == Format::Csv).then(|| CsvLayout {
+            names: self.csv.names.clone(),
+            delimiter: self.csv.delimiter.unwrap_or_default().0,
+            trim: self.csv.trim.unwrap_or(true),
+            decimal_comma: self.csv.decimal_comma,
+        })
     }
 
     /// The keys of the kinds that are set.
