@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{Beacon, Csv, FileFeed, Http, Limit, Poll, Size, Tcp, WebSocket};
-use crate::{CsvLayout, Path, Problem};
+use crate::{Path, Problem};
 
 /// At most one kind is set. A feed of no kind is filled by `feedlog load` or by a program's own source.
 #[derive(Debug, Clone, Deserialize)]
@@ -73,16 +73,6 @@ impl Feed {
     /// How many connections make up one leg.
     pub fn subflows(&self) -> u32 {
         self.websocket.as_ref().map_or(1, |websocket| websocket.connections)
-    }
-
-    /// The layout of CSV records that come one at a time, with no file to tell it from.
-    pub fn declared_csv(&self) -> Option<CsvLayout> {
-        (self.format == Format::Csv).then(|| CsvLayout {
-            names: self.csv.names.clone(),
-            delimiter: self.csv.delimiter.unwrap_or_default().0,
-            trim: self.csv.trim.unwrap_or(true),
-            decimal_comma: self.csv.decimal_comma,
-        })
     }
 
     /// The keys of the kinds that are set.
