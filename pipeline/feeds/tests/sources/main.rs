@@ -1,0 +1,13 @@
+//! The network and scheduled feeds against scripted peers on loopback, with the test deciding what is durable.
+#![expect(clippy::unwrap_used, reason = "in a test's helpers, a panic is the way to fail")]
+
+mod http;
+mod poll;
+mod queue;
+mod resume;
+mod rig;
+mod scheduled;
+mod settings;
+mod tcp;
+mod venue;
+mod websocket;
