@@ -36,6 +36,8 @@ enum Command {
     Dlq(commands::dlq::Args),
     /// Process a range of the log again
     Replay(commands::replay::Args),
+    /// Change the running services' limits and log level, or pause a feed
+    Tune(commands::tune::Args),
     /// Run only the local Kafka and Cassandra, until interrupted
     Sandbox(commands::sandbox::Args),
     /// Run a simulated exchange: generated ticks, or a recording
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
             Command::Verify(args) => commands::verify::run(args).await,
             Command::Dlq(args) => commands::dlq::run(args).await,
             Command::Replay(args) => commands::replay::run(args).await,
+            Command::Tune(args) => commands::tune::run(args).await,
             Command::Sandbox(args) => commands::sandbox::run(args).await,
             Command::Simulate(args) => commands::simulate::run(args).await,
         }

@@ -2,11 +2,14 @@
 
 pub mod admin;
 pub mod health;
+pub mod instance;
 pub mod kafka;
+mod logs;
 pub mod metrics;
 pub mod program;
 pub mod records;
 pub mod retry;
+pub mod tuning;
 
 pub use health::Health;
 pub use kafka::{Kafka, KafkaError};

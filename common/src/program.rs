@@ -1,6 +1,6 @@
 //! What every binary does around its work: arguments, logs, signals and the exit code.
 
-use std::io::{ErrorKind, IsTerminal};
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,7 +9,6 @@ use anyhow::Context;
 use feedlog_model::{Pipeline, Problems};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 /// A wrong call. Like a wrong pipeline file, it exits with 2.
 #[derive(Debug, thiserror::Error)]
@@ -69,14 +68,7 @@ pub fn address(text: &str) -> std::io::Result<SocketAddr> {
 /// `FEEDLOG_LOG` overrides `default_level`. The program ends when `work` does: a client that hangs while
 /// closing cannot hold it past its deadline.
 pub fn main(default_level: &str, work: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
-    // The libraries repeat every failed connection attempt; our own logs say it once, with the remedy.
-    let default = || EnvFilter::new(format!("{default_level},scylla=off,librdkafka=off,rdkafka=off"));
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_env("FEEDLOG_LOG").unwrap_or_else(|_| default()))
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .with_writer(std::io::stderr)
-        .init();
+    crate::logs::start(default_level);
     let outcome = tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
         let outcome = runtime.block_on(work);
         runtime.shutdown_background();

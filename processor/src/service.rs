@@ -1,9 +1,10 @@
 //! The processor as a whole: start-up, a consumer for each feed, and the drain.
 
-use std::time::Duration;
+use std::sync::Arc;
 
-use feedlog_common::Health;
+use feedlog_common::instance::Role;
 use feedlog_common::retry::persist;
+use feedlog_common::{Health, tuning};
 use feedlog_model::{Pipeline, Problem};
 use feedlog_transform::Steps;
 use tokio::sync::mpsc;
@@ -11,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
-use crate::consume::Feed;
+use crate::consume::{Feed, Pool};
 use crate::cql::Verdict;
 use crate::store::{Blueprint, Store};
 
@@ -47,38 +48,39 @@ impl Processor {
 
     /// Works until `stop`, waiting out any outage, and then drains within `limits.drain`.
     pub async fn run(&self, stop: CancellationToken) -> Result<(), Error> {
+        let stop = stop.child_token();
+        let _stop_on_drop = stop.clone().drop_guard();
+        let mut tuning = tuning::follow(&self.blueprint.kafka, Role::Processor, stop.clone())?;
         let opening = persist(&self.health, "start-up", || async {
-            match Store::open(&self.blueprint, &self.health).await {
+            match Store::open(&self.blueprint, &self.health, tuning.clone()).await {
                 Err(error @ Error::Kafka(_)) => Err(error),
                 Err(Error::Cql(error)) if error.verdict == Verdict::Retry => Err(error.into()),
                 settled => Ok(settled),
             }
         });
         let Some(store) = stop.run_until_cancelled(opening).await.transpose()? else { return Ok(()) };
-        let pipeline = store.kafka.pipeline();
+        // A feed that was paused must not run for a moment after a restart. This ends at a stop too.
+        if tuning.wait_for(|tuning| tuning.is_loaded).await.is_err() {
+            return Ok(());
+        }
+        store.allow_writes(store.settings().writes as usize);
 
-        let stop = stop.child_token();
-        let _stop_on_drop = stop.clone().drop_guard();
+        let (pipeline, pool) = (store.kafka.pipeline(), Arc::new(Pool::new(&store.settings())));
         let (fatal, mut failed) = mpsc::channel(1);
         let mut consumers = JoinSet::new();
         for name in &self.feeds {
-            // A share each, so that a feed that is stuck leaves room for the others.
-            let feed = Feed::new(
-                &store,
-                name,
-                pipeline.processor.queue.0.div_ceil(self.feeds.len()),
-                fatal.clone(),
-            )?;
+            let feed = Feed::new(&store, &pool, name, self.feeds.len(), fatal.clone())?;
             let stop = stop.clone();
             consumers.spawn_blocking(move || feed.consume(&stop));
         }
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
+            never = pool.govern(&store) => never,
             Some(error) = failed.recv() => Err(error),
             Some(ended) = consumers.join_next() => ended.unwrap_or_else(|panic| Err(Error::Other(panic.to_string()))),
         };
         stop.cancel();
-        let deadline: Duration = pipeline.limits.drain.0;
+        let deadline = pipeline.limits.drain.0;
         if tokio::time::timeout(deadline, async { while consumers.join_next().await.is_some() {} })
             .await
             .is_err()

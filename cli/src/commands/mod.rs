@@ -8,4 +8,5 @@ pub mod simulate;
 pub mod dlq;
 pub mod query;
 pub mod replay;
+pub mod tune;
 pub mod verify;

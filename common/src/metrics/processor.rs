@@ -19,6 +19,30 @@ super::metrics! {
     PARTITIONS: IntGaugeVec "feedlog_processor_assigned_partitions" ["feed"];
     /// Bytes consumed and not yet stored.
     QUEUED: IntGaugeVec "feedlog_processor_queue_bytes" ["feed"];
+    /// The most bytes that the feed's queue may hold.
+    QUEUE_CAPACITY: IntGaugeVec "feedlog_processor_queue_capacity_bytes" ["feed"];
+    /// The most bytes that the feed's queue has held.
+    QUEUE_LARGEST: IntGaugeVec "feedlog_processor_queue_largest_bytes" ["feed"];
+    /// The pool's size: how many partitions may be worked on at once.
+    WORKERS: IntGaugeVec "feedlog_processor_pool_workers" [];
+    /// The largest that the pool has been.
+    WORKERS_LARGEST: IntGaugeVec "feedlog_processor_pool_largest_workers" [];
+    /// Tasks that a worker is busy with. A task is one batch of one partition.
+    ACTIVE: IntGaugeVec "feedlog_processor_active_tasks" [];
+    /// Tasks that have ended.
+    COMPLETED: IntCounterVec "feedlog_processor_completed_tasks_total" [];
+    /// Tasks that have asked for a worker.
+    TASKS: IntCounterVec "feedlog_processor_tasks_total" [];
+    /// Database requests that may be in flight: fewer than tuned while the database struggles.
+    WRITES: IntGaugeVec "feedlog_processor_allowed_writes" [];
+    /// The most bytes that this process has written to one CQL partition.
+    LARGEST_PARTITION: IntGaugeVec "feedlog_processor_largest_partition_bytes" ["table"];
+    /// The age of the oldest message that is consumed and not yet stored.
+    LAG_SECONDS: GaugeVec "feedlog_processor_lag_seconds" ["feed"];
+    /// How long the feed's topic keeps messages, where the pipeline limits that.
+    RETENTION: IntGaugeVec "feedlog_processor_retention_seconds" ["feed"];
+    /// 1 while an operator has paused the feed's processing.
+    PAUSED: IntGaugeVec "feedlog_processor_paused" ["feed"];
     /// Messages in this processor's partitions that are not yet finished.
     LAG: IntGaugeVec "feedlog_processor_lag_messages" ["feed"];
     /// 1 while the feed is paused because nearly all its messages fail.

@@ -36,31 +36,33 @@ struct Run {
 }
 
 impl Feed {
-    /// Returns when `round` may be written: at once, unless the feed has to pause.
-    pub(super) async fn admit(&self, round: &Round) -> Result<(), Error> {
-        let limit = self.store.kafka.pipeline().processor.halt_after;
-        let (Tally { good, failed, .. }, oldest_ns) = (round.tally, round.oldest_ns.unwrap_or(0));
-        let is_suspect =
-            |run: &Run| limit > 0 && failed > 0 && run.excess >= limit && oldest_ns > run.burst_until_ns;
-        {
-            let mut run = self.breaker.run.lock();
-            if run.excess == 0 {
-                run.since_ns = oldest_ns;
-            }
-            run.excess = (run.excess + failed).saturating_sub(good * FAILURES_PER_GOOD).min(2 * limit);
-            if !is_suspect(&run) {
-                return Ok(());
-            }
+    /// Counts a round in, and says whether it has to wait.
+    pub(super) fn is_suspect(&self, round: &Round) -> bool {
+        let (Tally { good, failed, .. }, mut run) = (round.tally, self.breaker.run.lock());
+        if run.excess == 0 {
+            run.since_ns = round.oldest_ns.unwrap_or(0);
         }
+        let most = self.store.kafka.pipeline().processor.halt_after.saturating_mul(2);
+        run.excess = (run.excess + failed).saturating_sub(good * FAILURES_PER_GOOD).min(most);
+        drop(run);
+        self.suspect_since(round).is_some()
+    }
+
+    /// When the run of failures began, if it is long enough and `round` is a part of it.
+    fn suspect_since(&self, round: &Round) -> Option<i64> {
+        let (limit, run) = (self.store.kafka.pipeline().processor.halt_after, self.breaker.run.lock());
+        let is_new = round.tally.failed > 0 && round.oldest_ns > Some(run.burst_until_ns);
+        (is_new && (1..=run.excess).contains(&limit)).then_some(run.since_ns)
+    }
+
+    pub(super) async fn wait_until_cleared(&self, round: &Round) -> Result<(), Error> {
         let _looking = self.breaker.looking.lock().await;
         let (health, part) = (&self.store.health, format!("processing of {}", self.name));
         let _halted = scopeguard::guard((), |()| {
             HALTED.with_label_values(&[&self.name]).set(0);
             health.pass(&part);
         });
-        let suspect_since =
-            || Some(self.breaker.run.lock()).filter(|run| is_suspect(run)).map(|run| run.since_ns);
-        while let Some(since_ns) = suspect_since() {
+        while let Some(since_ns) = self.suspect_since(round) {
             let looked_ns = now_ns();
             match self.sample(since_ns).await {
                 Ok(Tally { good, failed, .. }) if good > 0 && good * FAILURES_PER_GOOD >= failed => {

@@ -17,6 +17,8 @@ pub(super) struct Parcel {
     pub records: Records,
     /// The offset after them, and after any markers that follow them.
     pub next_offset: i64,
+    /// The timestamp of the first.
+    first_ms: Option<i64>,
     queued: Arc<AtomicUsize>,
 }
 
@@ -38,6 +40,8 @@ pub(super) struct Inbox {
 #[derive(Default)]
 struct Waiting {
     parcels: VecDeque<Parcel>,
+    /// The first timestamp of the parcel that the lane is working on.
+    taken_ms: Option<i64>,
     next_offset: i64,
 }
 
@@ -48,7 +52,10 @@ impl Inbox {
     }
 
     pub fn push(&self, record: &BorrowedMessage<'_>, ours: bool) {
-        self.extend(&mut self.waiting.lock(), record.offset() + 1, |records| {
+        self.extend(&mut self.waiting.lock(), record.offset() + 1, |Parcel { records, first_ms, .. }| {
+            if first_ms.is_none() {
+                *first_ms = record.timestamp().to_millis();
+            }
             let before = records.weight_bytes();
             records.push(record, ours);
             self.queued.fetch_add(records.weight_bytes() - before, Ordering::Relaxed);
@@ -63,7 +70,7 @@ impl Inbox {
         }
     }
 
-    fn extend(&self, waiting: &mut Waiting, next_offset: i64, add: impl FnOnce(&mut Records)) {
+    fn extend(&self, waiting: &mut Waiting, next_offset: i64, add: impl FnOnce(&mut Parcel)) {
         // Offsets go back only where the log was cut or made anew. A parcel never spans that.
         let goes_on = next_offset > std::mem::replace(&mut waiting.next_offset, next_offset);
         let parcel = match waiting.parcels.back_mut() {
@@ -71,15 +78,16 @@ impl Inbox {
             _ => {
                 self.arrived.notify_one();
                 let (records, queued) = (Records::default(), self.queued.clone());
-                waiting.parcels.push_back_mut(Parcel { records, next_offset, queued })
+                waiting.parcels.push_back_mut(Parcel { records, next_offset, first_ms: None, queued })
             }
         };
-        add(&mut parcel.records);
+        add(parcel);
         parcel.next_offset = next_offset;
     }
 
     /// Waits until there is a parcel, and says whether it is still being filled.
     pub async fn wait(&self) -> bool {
+        self.waiting.lock().taken_ms = None;
         loop {
             match self.waiting.lock().parcels.len() {
                 0 => {}
@@ -90,7 +98,16 @@ impl Inbox {
     }
 
     pub fn take(&self) -> Option<Parcel> {
-        self.waiting.lock().parcels.pop_front()
+        let mut waiting = self.waiting.lock();
+        let parcel = waiting.parcels.pop_front()?;
+        waiting.taken_ms = parcel.first_ms;
+        Some(parcel)
+    }
+
+    /// The timestamp of the oldest record that is not yet stored.
+    pub fn oldest_ms(&self) -> Option<i64> {
+        let waiting = self.waiting.lock();
+        waiting.taken_ms.or_else(|| waiting.parcels.front()?.first_ms)
     }
 
     /// Asks the lane to finish its round and end.

@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Feed;
-use super::inbox::{Inbox, Parcel};
+use super::inbox::Inbox;
 use crate::Error;
 use crate::coverage::audit;
 use crate::store::{Rules, Worker};
@@ -57,8 +57,8 @@ impl Lane<'_> {
         if inbox.closed().run_until_cancelled(self.begin()).await.is_none() {
             return self.worker.close();
         }
-        let batch_wait = feed.store.kafka.pipeline().processor.batch_wait.0;
-        let mut due = Instant::now();
+        inbox.finish(self.next_offset);
+        let (mut due, mut tuning) = (Instant::now(), feed.store.tuning.clone());
         while !inbox.closed().is_cancelled() {
             let unsaved = inbox.finished() != Some(self.next_offset);
             if unsaved && due <= Instant::now() {
@@ -67,15 +67,15 @@ impl Lane<'_> {
                 due = Instant::now() + (started.elapsed() * 10).clamp(CHECKPOINT, 5 * CHECKPOINT);
                 continue;
             }
+            let is_paused = tuning.borrow_and_update().processing_paused.contains(&feed.name);
             tokio::select! {
-                filling = inbox.wait() => {
+                filling = inbox.wait(), if !is_paused => {
                     if filling {
-                        sleep(batch_wait).await;
+                        inbox.closed().run_until_cancelled(sleep(feed.store.settings().batch_wait.0)).await;
                     }
-                    if let Some(parcel) = inbox.take() {
-                        self.process(&parcel).await?;
-                    }
+                    self.process().await?;
                 }
+                Ok(()) = tuning.changed() => {}
                 () = sleep_until(due), if unsaved => {}
                 () = inbox.closed().cancelled() => {}
             }
@@ -96,8 +96,12 @@ impl Lane<'_> {
         self.inbox.finish(self.next_offset);
     }
 
-    async fn process(&mut self, parcel: &Parcel) -> Result<(), Error> {
-        let (feed, records) = (self.feed, &parcel.records);
+    /// Works through the next parcel. It is taken only once there is a worker, so it fills meanwhile.
+    async fn process(&mut self) -> Result<(), Error> {
+        let (feed, closed) = (self.feed, self.inbox.closed());
+        let Some(mut _worker) = closed.run_until_cancelled(feed.pool.worker()).await else { return Ok(()) };
+        let Some(parcel) = self.inbox.take() else { return Ok(()) };
+        let records = &parcel.records;
         // Offsets have holes. Only the log's start tells one that retention made from a harmless one.
         let mut expected = self.next_offset;
         let mut holes = Vec::new();
@@ -110,9 +114,15 @@ impl Lane<'_> {
         let mut next = 0;
         while next < records.len() {
             let round = self.worker.derive(records, next)?;
-            match self.inbox.closed().run_until_cancelled(feed.admit(&round)).await {
-                Some(admitted) => admitted?,
-                None => return Ok(()),
+            if feed.is_suspect(&round) {
+                // Other feeds need the worker while this one waits.
+                drop(_worker);
+                let cleared = async {
+                    feed.wait_until_cleared(&round).await?;
+                    Ok::<_, Error>(feed.pool.worker().await)
+                };
+                let Some(worker) = closed.run_until_cancelled(cleared).await else { return Ok(()) };
+                _worker = worker?;
             }
             let (tally, oldest_ns) = (round.tally, round.oldest_ns);
             next = round.messages.end;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use feedlog_common::metrics::processor::{LAG, PARTITIONS};
+use feedlog_common::metrics::processor::PARTITIONS;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
@@ -42,7 +42,7 @@ impl Member {
     }
 
     /// Waits for a record, and hands it and those that are ready behind it to their lanes.
-    pub fn poll(&self, consumer: &BaseConsumer<Self>, mut wait: Duration) {
+    pub fn poll(&self, consumer: &BaseConsumer<Self>, mut wait: Duration, limit_bytes: usize) {
         for _ in 0..256 {
             match consumer.poll(std::mem::take(&mut wait)) {
                 None => return,
@@ -50,13 +50,17 @@ impl Member {
                     if let Some(owned) = self.owned.lock().get(&record.partition()) {
                         owned.inbox.push(&record, self.ours);
                     }
-                    if self.feed.queued_bytes() >= self.feed.queue_limit_bytes {
+                    if self.feed.queued_bytes() >= limit_bytes {
                         return;
                     }
                 }
                 Some(Err(error)) => return self.trouble(&error),
             }
         }
+    }
+
+    pub fn inboxes(&self) -> Vec<Arc<Inbox>> {
+        self.owned.lock().values().map(|owned| owned.inbox.clone()).collect()
     }
 
     /// Gives the client the offsets that the lanes have finished. It commits them shortly.
@@ -123,12 +127,6 @@ impl ClientContext for Member {
     fn error(&self, _: KafkaError, _: &str) {}
 
     fn stats(&self, statistics: Statistics) {
-        let owned = self.owned.lock();
-        let partitions = statistics.topics.get(self.feed.offsets.topic()).map(|topic| &topic.partitions);
-        let lags = owned.iter().filter_map(|(partition, owned)| {
-            Some((partitions?.get(partition)?.ls_offset - owned.inbox.finished()?).max(0))
-        });
-        LAG.with_label_values(&[&self.feed.name]).set(lags.sum());
         let is_member =
             statistics.cgrp.is_some_and(|group| group.state == "up" && group.join_state == "steady");
         if is_member {

@@ -5,21 +5,25 @@
 
 mod breaker;
 mod inbox;
+mod lag;
 mod lane;
 mod member;
+mod pool;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::time::{Duration, Instant};
 
 use feedlog_common::kafka::Offsets;
-use feedlog_common::metrics::processor::QUEUED;
+use feedlog_common::metrics::processor::{PAUSED, QUEUE_CAPACITY, QUEUE_LARGEST, QUEUED};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::breaker::Breaker;
 use self::member::Member;
+pub(crate) use self::pool::Pool;
 use crate::Error;
 use crate::store::Store;
 
@@ -37,7 +41,9 @@ pub(crate) struct Feed {
     breaker: Breaker,
     /// Bytes consumed and not yet stored.
     queued: Arc<AtomicUsize>,
-    queue_limit_bytes: usize,
+    /// How many feeds share the queue's memory. Each has its part, so one that is stuck leaves room for the rest.
+    feeds: usize,
+    pool: Arc<Pool>,
     /// Ends the whole processor.
     fatal: mpsc::Sender<Error>,
 }
@@ -45,8 +51,9 @@ pub(crate) struct Feed {
 impl Feed {
     pub fn new(
         store: &Arc<Store>,
+        pool: &Arc<Pool>,
         name: &str,
-        queue_limit_bytes: usize,
+        feeds: usize,
         fatal: mpsc::Sender<Error>,
     ) -> Result<Self, Error> {
         Ok(Self {
@@ -55,7 +62,8 @@ impl Feed {
             offsets: Offsets::of_feed(&store.kafka, name)?,
             breaker: Breaker::default(),
             queued: Arc::default(),
-            queue_limit_bytes,
+            feeds,
+            pool: pool.clone(),
             fatal,
         })
     }
@@ -69,6 +77,17 @@ impl Feed {
         self.queued.load(std::sync::atomic::Ordering::Relaxed)
     }
 
+    fn report_queue(&self, limit_bytes: usize) {
+        let (labels, queued) = ([&self.name], self.queued_bytes() as i64);
+        QUEUED.with_label_values(&labels).set(queued);
+        QUEUE_CAPACITY.with_label_values(&labels).set(limit_bytes as i64);
+        let largest = QUEUE_LARGEST.with_label_values(&labels);
+        largest.set(largest.get().max(queued));
+        PAUSED
+            .with_label_values(&labels)
+            .set(self.store.tuning.borrow().processing_paused.contains(&self.name).into());
+    }
+
     /// Blocks until `stop`, and then finishes the rounds under way, commits and leaves the group.
     pub fn consume(self, stop: &CancellationToken) -> Result<(), Error> {
         let feed = Arc::new(self);
@@ -79,12 +98,14 @@ impl Feed {
             config.create_with_context(Member::new(&feed)).map_err(kafka.failed("take our settings"))?;
         consumer.subscribe(&[feed.offsets.topic()]).map_err(kafka.failed("let us join the group"))?;
         let member = consumer.context();
+        let _lag = AbortOnDropHandle::new(tokio::spawn(lag::report(feed.clone(), member.clone())));
 
         let (mut full_since, mut paused) = (None, false);
         while !stop.is_cancelled() {
-            let tick_end = Instant::now() + TICK;
+            let (tick_end, limit_bytes) =
+                (Instant::now() + TICK, feed.store.settings().queue.0.div_ceil(feed.feeds));
             while Instant::now() < tick_end {
-                if feed.queued_bytes() < feed.queue_limit_bytes {
+                if feed.queued_bytes() < limit_bytes {
                     full_since = None;
                     if std::mem::take(&mut paused) {
                         consumer
@@ -92,8 +113,11 @@ impl Feed {
                             .and_then(|all| consumer.resume(&all))
                             .map_err(kafka.failed("resume"))?;
                     }
-                    member.poll(&consumer, TICK / 2);
-                } else if full_since.get_or_insert_with(Instant::now).elapsed() < PAUSE_AFTER {
+                    member.poll(&consumer, TICK / 2, limit_bytes);
+                    continue;
+                }
+                feed.pool.note_full_queue();
+                if full_since.get_or_insert_with(Instant::now).elapsed() < PAUSE_AFTER {
                     std::thread::sleep(Duration::from_millis(2));
                 } else {
                     // Again each time, since a rebalance may have brought new partitions.
@@ -102,11 +126,11 @@ impl Feed {
                         .and_then(|all| consumer.pause(&all))
                         .map_err(kafka.failed("pause"))?;
                     paused = true;
-                    member.poll(&consumer, TICK / 2);
+                    member.poll(&consumer, TICK / 2, limit_bytes);
                 }
             }
             member.store_offsets(&consumer);
-            QUEUED.with_label_values(&[&feed.name]).set(feed.queued_bytes() as i64);
+            feed.report_queue(limit_bytes);
             health.beat(&part, Duration::from_secs(120));
         }
         member.release_all(&consumer, kafka.pipeline().limits.drain.0.mul_f32(0.7));

@@ -3,26 +3,34 @@
 //! The order of work is rows, then notifications and dead letters, then coverage. Whoever commits an offset
 //! does so after all three.
 
+mod limit;
 mod reread;
 mod round;
 mod rows;
+mod sizes;
+mod throttle;
 mod worker;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use backon::{ConstantBuilder, Retryable};
 use feedlog_common::kafka::{Publisher, State};
+use feedlog_common::tuning::Tuning;
 use feedlog_common::{Health, Kafka};
+use feedlog_model::config::Processor;
 use feedlog_model::{Pipeline, Problem};
 use feedlog_transform::{Plan, Steps, TableSchema};
 use scylla::statement::prepared::PreparedStatement;
-use tokio::sync::Semaphore;
+use tokio::sync::watch;
 
+pub(crate) use limit::Limit;
 pub(crate) use reread::Reread;
 pub(crate) use round::{Partition, Round, Rules, Tally};
 pub(crate) use worker::Worker;
 
 use crate::Error;
-use crate::cql::{Database, Directory, Layout, Ranges, Table};
+use crate::cql::{Database, Directory, Layout, Ranges, Table, Verdict};
 
 /// A pipeline that is checked as far as it can be without servers.
 #[derive(Clone)]
@@ -79,18 +87,48 @@ pub(crate) struct Store {
     inserts: Vec<PreparedStatement>,
     stored_topics: Vec<Option<Arc<str>>>,
     directory: Directory,
-    /// A permit for each database request in flight.
-    writes: Semaphore,
+    pub tuning: watch::Receiver<Tuning>,
+    throttle: throttle::Throttle,
+    sizes: sizes::Sizes,
 }
 
 impl Store {
     /// For a command: a server that does not answer is an error, and is not waited for.
     pub async fn connect(pipeline: &Pipeline, steps: &Steps) -> Result<Arc<Self>, Error> {
-        Self::open(&Blueprint::new(pipeline, steps)?, &Health::default()).await
+        let (_, tuning) = watch::channel(Tuning::of_file(pipeline));
+        Self::open(&Blueprint::new(pipeline, steps)?, &Health::default(), tuning).await
+    }
+
+    /// The processor's settings as they are tuned now.
+    pub fn settings(&self) -> Processor {
+        self.tuning.borrow().processor.clone()
+    }
+
+    pub fn allow_writes(&self, in_flight: usize) {
+        self.throttle.resize(in_flight);
     }
 
     /// Connects, and creates the topics and tables that are missing.
-    pub async fn open(blueprint: &Blueprint, health: &Health) -> Result<Arc<Self>, Error> {
+    pub async fn open(
+        blueprint: &Blueprint,
+        health: &Health,
+        tuning: watch::Receiver<Tuning>,
+    ) -> Result<Arc<Self>, Error> {
+        // A table that another replica is creating is half visible for a moment, and looks missing or wrong.
+        let may_pass = |error: &Error| match error {
+            Error::Cql(error) => error.verdict != Verdict::Retry,
+            Error::Pipeline(_) | Error::Other(_) => true,
+            Error::Kafka(_) | Error::Step(_) | Error::Header(_) => false,
+        };
+        let pauses = ConstantBuilder::new().with_delay(Duration::from_secs(1)).with_max_times(3);
+        (|| Self::try_open(blueprint, health, tuning.clone())).retry(pauses).when(may_pass).await
+    }
+
+    async fn try_open(
+        blueprint: &Blueprint,
+        health: &Health,
+        tuning: watch::Receiver<Tuning>,
+    ) -> Result<Arc<Self>, Error> {
         let Blueprint { kafka, plan, layouts } = blueprint.clone();
         let pipeline = kafka.pipeline();
         let migrated = async {
@@ -105,7 +143,9 @@ impl Store {
             stored_topics: stored_topics.collect(),
             directory: Directory::new(&database).await?,
             ranges: Ranges::new(&database).await?,
-            writes: Semaphore::new(pipeline.processor.writes as usize),
+            throttle: throttle::Throttle::new(tuning.clone()),
+            sizes: Default::default(),
+            tuning,
             state: State::new(&kafka),
             publisher: Publisher::new(&kafka),
             health: health.clone(),

@@ -9,13 +9,16 @@ use super::round::{Partition, Round, Row};
 use crate::cql::cell::Cells;
 use crate::cql::{CqlError, Verdict};
 
+/// Batches of one round that are under way or waiting for their turn.
+const MOST_BATCHES: usize = 256;
+
 /// A row that the database will never take, with its table and the database's words.
 pub(super) type Unfit<'a> = (usize, &'a Row, String);
 
 impl Store {
     /// Returns when every row is stored or is known to be unfit.
     pub(super) async fn write_rows<'a>(&self, round: &'a Round) -> Vec<Unfit<'a>> {
-        let settings = &self.kafka.pipeline().processor;
+        let settings = self.settings();
         let mut batches = Vec::new();
         for (&hash, partition) in &round.partitions {
             let mut rest = partition.rows.as_slice();
@@ -35,7 +38,7 @@ impl Store {
             let (hash, partition, rows) = batches[position];
             self.write_batch(&round.bytes, hash, partition, rows)
         });
-        writes.buffer_unordered(settings.writes as usize).concat().await
+        writes.buffer_unordered(MOST_BATCHES).concat().await
     }
 
     async fn write_batch<'a>(
@@ -47,8 +50,7 @@ impl Store {
     ) -> Vec<Unfit<'a>> {
         let table = &self.tables[partition.table];
         let (mut parts, mut unfit) = (vec![rows], Vec::new());
-        // It is held through an outage, so that a struggling database gets no more requests than before.
-        let _permit = self.writes.acquire().await;
+
         while let Some(rows) = parts.pop() {
             let key = &bytes[rows[0].cells.start..][..rows[0].marks.key];
             let cells: Vec<Cells<'_>> = rows.iter().map(|row| Cells(&bytes[row.cells.clone()])).collect();
@@ -57,7 +59,15 @@ impl Store {
                 self.database.write(&self.inserts[partition.table], &cells).await
             });
             match (refusal.await, rows) {
-                (None, _) => STORED.with_label_values(&[&table.layout.schema.name]).inc_by(rows.len() as u64),
+                (None, _) => {
+                    let name = &table.layout.schema.name;
+                    STORED.with_label_values(&[name]).inc_by(rows.len() as u64);
+                    self.sizes.add(
+                        name,
+                        hash,
+                        rows.iter().map(|row| row.cells.len() - row.marks.partition).sum(),
+                    );
+                }
                 (Some(error), [row]) => unfit.push((partition.table, row, error.to_string())),
                 (Some(_), _) => parts.extend(rows.chunks(rows.len().div_ceil(2))),
             }
@@ -71,7 +81,7 @@ impl Store {
         F: Future<Output = Result<(), CqlError>>,
     {
         persist(&self.health, "database", || async {
-            match write().await {
+            match self.throttle.admit(write()).await {
                 Ok(()) => Ok(None),
                 Err(error) => match error.verdict {
                     Verdict::Unfit => Ok(Some(error)),

@@ -111,9 +111,10 @@ impl Pipeline {
         if self.limits.message > Size::mib(64) {
             problems.push(Problem::new(["limits", "message"], "a message may be 64MiB at most"));
         }
-        if self.processor.writes == 0 {
-            problems.push(Problem::new(["processor", "writes"], "at least one write must be in flight"));
+        for (key, range) in self.processor.out_of_range() {
+            problems.push(Problem::new(["processor", key], format!("`{key}` takes {range}")));
         }
+        problems.extend(self.processor.check_pool().err().map(|why| Problem::new(["processor"], why)));
         for (name, feed) in &self.feeds {
             feed.check(name, &mut problems);
         }

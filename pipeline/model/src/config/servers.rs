@@ -54,9 +54,13 @@ impl Default for Limits {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Processor {
+    /// Partitions worked on at once, at the least.
+    pub workers_core: u32,
+    /// And at the most, while the queue stays full.
+    pub workers_max: u32,
     /// Memory for messages that are consumed and not yet stored, over all partitions.
     pub queue: Size,
     /// The largest batch of rows sent to the database at once.
@@ -71,6 +75,47 @@ pub struct Processor {
 
 impl Default for Processor {
     fn default() -> Self {
-        Self { queue: Size::mib(32), batch: Size(40 << 10), batch_wait: Period::millis(5), writes: 32, halt_after: 1000 }
+        Self {
+            workers_core: 8,
+            workers_max: 64,
+            queue: Size::mib(32),
+            batch: Size(40 << 10),
+            batch_wait: Period::millis(5),
+            writes: 32,
+            halt_after: 1000,
+        }
+    }
+}
+
+impl Processor {
+    /// The ranges of the settings, in words.
+    pub const COUNTS: &str = "1 to 1024";
+    pub const QUEUES: &str = "64KiB to 4GiB";
+    /// ScyllaDB refuses a batch of 1 MiB by default.
+    pub const BATCHES: &str = "1B to 512KiB";
+    pub const WAITS: &str = "1ms to 5s";
+
+    /// Each key whose value is out of its range, with that range.
+    pub fn out_of_range(&self) -> Vec<(&'static str, &'static str)> {
+        let is_count = |count| (1..=1024).contains(&count);
+        let waits = Period::millis(1)..=Period::seconds(5);
+        let checks = [
+            ("workers_core", Self::COUNTS, is_count(self.workers_core)),
+            ("workers_max", Self::COUNTS, is_count(self.workers_max)),
+            ("queue", Self::QUEUES, (Size(64 << 10)..=Size::mib(4096)).contains(&self.queue)),
+            ("batch", Self::BATCHES, self.batch <= Size(512 << 10)),
+            ("batch_wait", Self::WAITS, waits.contains(&self.batch_wait)),
+            ("writes", Self::COUNTS, is_count(self.writes)),
+        ];
+        checks.into_iter().filter(|(.., fits)| !fits).map(|(key, range, _)| (key, range)).collect()
+    }
+
+    pub fn check_pool(&self) -> Result<(), String> {
+        let Self { workers_core: core, workers_max: most, .. } = self;
+        if core <= most {
+            Ok(())
+        } else {
+            Err(format!("`workers_core` ({core}) cannot be above `workers_max` ({most})"))
+        }
     }
 }
