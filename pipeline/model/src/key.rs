@@ -22,6 +22,8 @@ pub struct FieldReader {
     name: String,
     /// `None` for CSV, where the name is taken literally.
     path: Option<Path>,
+    /// For FIX, where the first field with this tag counts.
+    tag: Option<u32>,
     pick: Pick,
     splitter: Splitter,
     unescaped: String,
@@ -30,9 +32,11 @@ pub struct FieldReader {
 impl FieldReader {
     pub fn new(field: &str, format: Format, pick: Pick) -> Result<Self, String> {
         let path = (format != Format::Csv).then(|| field.parse()).transpose()?;
+        let tag = (format == Format::Fix).then(|| field.parse()).transpose();
         Ok(Self {
             name: field.to_owned(),
             path,
+            tag: tag.map_err(|_| format!("`{field}` is not a FIX tag number"))?,
             pick,
             splitter: Splitter::default(),
             unescaped: String::new(),
@@ -41,6 +45,9 @@ impl FieldReader {
 
     /// A string's content, or a number or boolean as it is written. `csv` is the record's layout.
     pub fn read<'a>(&'a mut self, message: &'a [u8], csv: Option<&CsvLayout>) -> Option<&'a [u8]> {
+        if let Some(tag) = self.tag {
+            return crate::fix::find(message, tag);
+        }
         let Some(path) = &self.path else {
             let layout = csv?;
             let index = layout.position(&self.name).or_else(|| self.name.parse().ok())?;

@@ -4,6 +4,7 @@ pub mod chunk;
 pub mod config;
 pub mod csv;
 pub mod envelope;
+pub mod fix;
 pub mod header;
 pub mod id;
 pub mod key;

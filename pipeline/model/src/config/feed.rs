@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Beacon, Csv, FileFeed, Http, Limit, Poll, Size, Tcp, WebSocket};
+use super::{Beacon, Csv, FileFeed, Fix, Http, Limit, Poll, Size, Tcp, WebSocket};
 use crate::{Path, Problem};
 
 /// At most one kind is set. A feed of no kind is filled by `feedlog load` or by a program's own source.
@@ -17,6 +17,7 @@ pub struct Feed {
     pub file: Option<FileFeed>,
     pub poll: Option<Poll>,
     pub beacon: Option<Beacon>,
+    pub fix: Option<Fix>,
     pub kafka: Option<KafkaFeed>,
     pub format: Format,
     pub csv: Csv,
@@ -42,6 +43,7 @@ impl Default for Feed {
             file: None,
             poll: None,
             beacon: None,
+            fix: None,
             kafka: None,
             format: Format::Json,
             csv: Csv::default(),
@@ -61,6 +63,7 @@ impl Feed {
         self.file.is_none()
             && self.kafka.is_none()
             && self.http.is_none()
+            && self.fix.is_none()
             && self.websocket.as_ref().is_none_or(|websocket| websocket.position.is_none())
     }
 
@@ -68,6 +71,7 @@ impl Feed {
     pub fn can_miss(&self) -> bool {
         self.websocket.as_ref().is_some_and(|websocket| !websocket.resends())
             || self.tcp.as_ref().is_some_and(|tcp| !tcp.ack)
+            || self.fix.is_some()
     }
 
     /// How many connections make up one leg.
@@ -84,9 +88,17 @@ impl Feed {
             ("file", self.file.is_some()),
             ("poll", self.poll.is_some()),
             ("beacon", self.beacon.is_some()),
+            ("fix", self.fix.is_some()),
             ("kafka", self.kafka.is_some()),
         ];
         kinds.into_iter().filter_map(|(kind, set)| set.then_some(kind)).collect()
+    }
+
+    /// A `fix` feed needs no `format`.
+    pub(super) fn imply_format(&mut self) {
+        if self.fix.is_some() && self.format == Format::Json {
+            self.format = Format::Fix;
+        }
     }
 
     pub(super) fn check(&self, name: &str, problems: &mut Vec<Problem>) {
@@ -111,7 +123,12 @@ impl Feed {
         );
         match self.format {
             Format::Json => check.path("key", self.key.as_deref()),
-            Format::Csv => {}
+            Format::Csv => check.require(self.fix.is_none(), "format", "a `fix` feed brings FIX messages"),
+            Format::Fix => check.require(
+                self.key.as_ref().is_none_or(|key| key.parse::<u32>().is_ok()),
+                "key",
+                "a FIX field is named by its tag number, such as 55",
+            ),
             Format::Raw => {
                 check.require(self.key.is_none(), "key", "a `raw` message has no fields to key by")
             }
@@ -119,6 +136,7 @@ impl Feed {
         self.websocket.iter().for_each(|websocket| websocket.check(&mut check));
         self.http.iter().for_each(|http| http.check(&mut check));
         self.tcp.iter().for_each(|tcp| tcp.check(&mut check));
+        self.fix.iter().for_each(|fix| fix.check(&mut check));
         self.poll.iter().for_each(|poll| poll.check(&mut check));
         self.beacon.iter().for_each(|beacon| beacon.check(&mut check));
         check.require(self.beacon.is_none() || self.format != Format::Csv, "format", "a beacon emits JSON");
@@ -157,6 +175,7 @@ impl Check<'_> {
 pub enum Format {
     Json,
     Csv,
+    Fix,
     Raw,
 }
 

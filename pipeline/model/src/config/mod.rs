@@ -2,6 +2,7 @@
 
 mod feed;
 mod file;
+mod fix;
 mod network;
 mod schedule;
 mod servers;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 
 pub use feed::*;
 pub use file::*;
+pub use fix::*;
 pub use network::*;
 pub use schedule::*;
 pub use servers::*;
@@ -69,7 +71,8 @@ impl Pipeline {
         let document =
             Node::parse(text, env).map_err(|problem| locate(file, &Node::default(), vec![problem]))?;
         let read: Self = document.read().map_err(|problem| locate(file, &document, vec![problem]))?;
-        let pipeline = Self { file: file.to_owned(), document, ..read };
+        let mut pipeline = Self { file: file.to_owned(), document, ..read };
+        pipeline.feeds.values_mut().for_each(Feed::imply_format);
         let problems = pipeline.check();
         if problems.is_empty() { Ok(pipeline) } else { Err(pipeline.problems(problems)) }
     }
@@ -92,6 +95,19 @@ impl Pipeline {
         if let Some(nodes) = nodes {
             self.cql = Cql { nodes: vec![nodes.to_owned()], keyspace: self.cql.keyspace.take(), ..Cql::default() };
         }
+    }
+
+    /// Whether a feed's events may arrive over two connections at once, under different message ids.
+    pub fn has_copies(&self, name: &str) -> bool {
+        let feed = &self.feeds[name];
+        let on_gap = self.tables.values().any(|table| table.on_gap.is_some() && table.reads(name));
+        let overlaps = |websocket: &WebSocket| !websocket.resends() && (on_gap || websocket.renew.is_some());
+        feed.legs > 1 || feed.websocket.as_ref().is_some_and(overlaps)
+    }
+
+    /// Whether two files say the same under these keys, wherever on the page they say it.
+    pub fn agrees_with(&self, other: &Self, place: &[&str]) -> bool {
+        self.document.find(place) == other.document.find(place)
     }
 
     pub fn keyspace(&self) -> String {
@@ -117,6 +133,13 @@ impl Pipeline {
         problems.extend(self.processor.check_pool().err().map(|why| Problem::new(["processor"], why)));
         for (name, feed) in &self.feeds {
             feed.check(name, &mut problems);
+        }
+        for (name, table) in self.tables.iter().filter(|(_, table)| table.on_gap.is_some()) {
+            let live = self.feeds.iter().any(|(name, feed)| feed.websocket.is_some() && table.reads(name));
+            if !live || table.sequence.is_none() {
+                let message = "`on_gap` needs a `sequence` and a `websocket` feed";
+                problems.push(Problem::new(["tables", name, "on_gap"], message));
+            }
         }
         problems
     }
