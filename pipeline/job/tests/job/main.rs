@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod embedding;
+mod fix_logs;
 mod formats;
 mod order;
 mod samples;

@@ -107,6 +107,16 @@ pub(crate) struct Record<'a> {
 
 impl<'a> Fields<'a> for Record<'a> {
     #[inline(always)]
+    fn plain(&self, field: Field) -> Option<&'a str> {
+        let Ok(Some(position)) = self.binding.positions[field.slot] else { return None };
+        self.fields.get(position)
+    }
+
+    #[inline(always)]
+    fn decimal_comma(&self) -> Option<bool> {
+        self.binding.layout.decimal_comma
+    }
+
     fn read(&self, field: Field, reader: &Reader) -> Result<Value<'a>, Fault> {
         match &self.binding.positions[field.slot] {
             Ok(position) => {

@@ -1,6 +1,7 @@
 //! Decoders: each finds, in one pass over a message, the fields that the tables asked for.
 
 pub(crate) mod csv;
+pub(crate) mod fix;
 pub(crate) mod json;
 pub(crate) mod shape;
 pub(crate) mod tree;
@@ -20,6 +21,15 @@ pub(crate) struct Field {
 
 /// The fields that one row can see.
 pub(crate) trait Fields<'a> {
+    /// The field's text, where reading it needs nothing but that.
+    fn plain(&self, _field: Field) -> Option<&'a str> {
+        None
+    }
+
+    fn decimal_comma(&self) -> Option<bool> {
+        None
+    }
+
     /// A field that the message lacks is null.
     fn read(&self, field: Field, reader: &Reader) -> Result<Value<'a>, Fault>;
 

@@ -128,6 +128,11 @@ impl<'a> Element<'a> {
 
 impl<'a> Fields<'a> for Element<'a> {
     #[inline(always)]
+    fn plain(&self, field: Field) -> Option<&'a str> {
+        let Cell { kind: Kind::Text | Kind::Number, start, end } = self.cell(field) else { return None };
+        self.text.get(start as usize..end as usize)
+    }
+
     fn read(&self, field: Field, reader: &Reader) -> Result<Value<'a>, Fault> {
         let Cell { kind, start, end } = self.cell(field);
         let range = start as usize..end as usize;

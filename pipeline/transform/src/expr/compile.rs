@@ -32,7 +32,6 @@ pub(crate) struct Compiled {
     pub typed: Typed,
     /// The text with one spelling for spaces and keywords.
     pub canonical: String,
-    pub divides: bool,
 }
 
 pub(crate) fn compile(text: &str, settings: Settings, columns: &mut dyn Columns) -> Result<Compiled, String> {
@@ -47,15 +46,14 @@ pub(crate) fn compile(text: &str, settings: Settings, columns: &mut dyn Columns)
         }
         other => other.to_string(),
     })?;
-    let mut compiler = Compiler { settings, columns, divides: false, depth: 0 };
+    let mut compiler = Compiler { settings, columns, depth: 0 };
     let typed = compiler.expr(&sql)?;
-    Ok(Compiled { typed, canonical: sql.to_string(), divides: compiler.divides })
+    Ok(Compiled { typed, canonical: sql.to_string() })
 }
 
 struct Compiler<'c> {
     settings: Settings,
     columns: &'c mut dyn Columns,
-    divides: bool,
     depth: usize,
 }
 
@@ -180,9 +178,7 @@ impl Compiler<'_> {
     }
 
     fn binary(&mut self, left: &Sql, operator: &Op, right: &Sql) -> Checked {
-        let typed = operators::binary(self.expr(left)?, operator, self.expr(right)?, &self.settings)?;
-        self.divides |= *operator == Op::Divide && typed.ty == Ty::Is(Type::Decimal);
-        Ok(typed)
+        operators::binary(self.expr(left)?, operator, self.expr(right)?, &self.settings)
     }
 
     fn call<'s>(&mut self, name: &str, arguments: impl IntoIterator<Item = &'s Sql>) -> Checked {

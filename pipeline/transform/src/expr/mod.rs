@@ -109,6 +109,13 @@ impl Expr {
         })
     }
 
+    /// The result of one operator on two bigints, unless it is null or an error.
+    #[inline(always)]
+    pub fn usual_bigint<'a>(&'a self, row: &[Value<'a>]) -> Option<i64> {
+        let Self::Arithmetic(operator, sides) = self else { return None };
+        operator.on_bigints(sides[0].in_place(row)?.as_i64()?, sides[1].in_place(row)?.as_i64()?)
+    }
+
     #[inline]
     pub fn truth<'a>(&'a self, row: &[Value<'a>]) -> Result<Option<bool>, Fault> {
         Ok(if let Value::Boolean(truth) = self.eval(row)? { Some(truth) } else { None })

@@ -28,15 +28,24 @@ impl Arithmetic {
     #[inline(always)]
     pub fn apply(self, left: &Value<'_>, right: &Value<'_>) -> Result<Value<'static>, Fault> {
         let (Value::Bigint(l), Value::Bigint(r)) = (left, right) else { return self.apply_wide(left, right) };
-        let result = match self {
-            Self::Add => l.checked_add(*r),
-            Self::Subtract => l.checked_sub(*r),
-            Self::Multiply => l.checked_mul(*r),
-            Self::Remainder if *r == 0 => return Err(division_by_zero()),
-            Self::Remainder => Some(l.wrapping_rem(*r)),
-            Self::Divide(_) => return self.apply_wide(left, right),
-        };
-        result.map(Value::Bigint).ok_or_else(bigint_overflow)
+        match (self.on_bigints(*l, *r), self) {
+            (Some(result), _) => Ok(Value::Bigint(result)),
+            (None, Self::Divide(_)) => self.apply_wide(left, right),
+            (None, Self::Remainder) => Err(division_by_zero()),
+            (None, _) => Err(bigint_overflow()),
+        }
+    }
+
+    /// The result, if it is a bigint.
+    #[inline(always)]
+    pub fn on_bigints(self, left: i64, right: i64) -> Option<i64> {
+        match self {
+            Self::Add => left.checked_add(right),
+            Self::Subtract => left.checked_sub(right),
+            Self::Multiply => left.checked_mul(right),
+            Self::Remainder => (right != 0).then(|| left.wrapping_rem(right)),
+            Self::Divide(_) => None,
+        }
     }
 
     fn apply_wide(self, left: &Value<'_>, right: &Value<'_>) -> Result<Value<'static>, Fault> {

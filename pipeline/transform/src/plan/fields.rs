@@ -8,6 +8,7 @@ use feedlog_model::problem::suggest;
 use super::Route;
 use crate::decode::Field;
 use crate::decode::csv::Wanted;
+use crate::decode::fix::FIRST_SENT;
 use crate::expr::Expr;
 use crate::{Type, Value};
 
@@ -118,6 +119,18 @@ impl Site<'_> {
             },
         }
     }
+
+    /// A resent FIX message has a new SendingTime, which as a time would make it a second event.
+    pub fn as_time(&mut self, located: Located) -> Located {
+        match &mut self.route {
+            Some(route) if route.format == Format::Fix && located.canonical == "$.52" => {
+                let node =
+                    route.shape.want(&[Step::Field { name: "122 or 52".into(), position: Some(FIRST_SENT) }]);
+                Located { source: Source::Field(route.shape.field(node)), ..located }
+            }
+            _ => located,
+        }
+    }
 }
 
 /// Whether an expression may name this without a column being declared for it.
@@ -126,8 +139,14 @@ pub(super) fn is_envelope(name: &str) -> bool {
 }
 
 /// Parses a path, and checks that it can exist in this format.
-pub(super) fn parse(text: &str, _format: Format) -> Result<Path, String> {
-    text.parse()
+pub(super) fn parse(text: &str, format: Format) -> Result<Path, String> {
+    let path: Path = text.parse()?;
+    let is_named = |step: &Step| matches!(step, Step::Field { position: None, .. });
+    let starts_with_tag = matches!(path.steps.first(), Some(Step::Field { .. }));
+    if format == Format::Fix && (!starts_with_tag || path.steps.iter().any(is_named)) {
+        return Err(format!("`{text}` is not a FIX tag; a field is named by its number, as in `from: 55`"));
+    }
+    Ok(path)
 }
 
 fn absolute(from: &str, element: &[Step], format: Format) -> Result<Vec<Step>, String> {

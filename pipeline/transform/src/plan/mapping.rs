@@ -10,7 +10,7 @@ use super::fields::{self, Envelope, Site, Source};
 use super::{Mistakes, Place};
 use crate::expr::{self, Expr, Settings, Ty};
 use crate::read::{Reader, Zone};
-use crate::{MAX_DIGITS, Type, Value};
+use crate::{Decimal, Fault, MAX_DIGITS, Reason, Type, Value};
 
 pub(crate) struct Mapping {
     /// The stored columns, and then the helpers.
@@ -31,6 +31,8 @@ pub(crate) struct Column {
     pub name: String,
     pub source: Source,
     pub reader: Reader,
+    /// The most digits after the point that a value may need.
+    pub scale: Option<u32>,
     /// What stands in for null.
     pub default: Option<Value<'static>>,
     /// False for a column that is null in every row of this input, and so has no type of its own.
@@ -42,6 +44,23 @@ pub(crate) struct Column {
     pub(super) level: usize,
     /// It reads something that differs between two copies of one event.
     pub(super) varies_by_copy: bool,
+}
+
+impl Column {
+    #[inline(always)]
+    pub fn check_scale(&self, value: &Value<'_>) -> Result<(), Fault> {
+        match (self.scale, value) {
+            (Some(scale), Value::Decimal(number)) if number.scale() > scale => fits_scale(number, scale),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn fits_scale(number: &Decimal, scale: u32) -> Result<(), Fault> {
+    let how = "raise the column's `scale`, or say `round` in an `expr`";
+    let complaint = format_args!("has more than {scale} digits after its point; {how}");
+    let fault = || Fault::about(Reason::OutOfRange, &number.to_string(), complaint);
+    (number.normalized().scale() <= scale).then_some(()).ok_or_else(fault)
 }
 
 impl Mapping {
@@ -142,6 +161,15 @@ impl Builder<'_> {
             Some(text) => self.computed(text, config, zone)?,
             None => self.read(declared, zone)?,
         };
+        match config.scale {
+            Some(_) if column.reader.ty != Type::Decimal => {
+                return Err(("scale", format!("`scale` has no meaning for a {} column", column.reader.ty)));
+            }
+            Some(scale) if scale > MAX_DIGITS => {
+                return Err(("scale", format!("a decimal holds {MAX_DIGITS} digits after its point")));
+            }
+            _ => {}
+        }
         column.name.clone_from(&declared.name);
         column.default = match (declared.role, config.default.as_deref()) {
             (Role::Kept(_), _) => Some("".into()),
@@ -163,7 +191,7 @@ impl Builder<'_> {
             ("format", config.format.clone()),
             ("zone", config.zone.clone()),
             ("thousands", config.thousands.map(String::from)),
-            ("scale", config.scale.map(|scale| scale.to_string())),
+            ("scale", config.scale.filter(|_| config.expr.is_some()).map(|scale| scale.to_string())),
             ("default", column.default.as_ref().map(Value::to_string)),
         ];
         for (setting, value) in settings {
@@ -186,10 +214,9 @@ impl Builder<'_> {
         };
         let located = located.map_err(|why| (if config.from.is_some() { "from" } else { "" }, why))?;
         let reader = Reader::of_column(config.kind.unwrap_or(located.natural), zone, config)?;
-        if config.scale.is_some() {
-            return Err(("scale", unused_scale()));
-        }
-        if config.zone.is_some() && !matches!(reader.ty, Type::Timestamp | Type::Date | Type::Time) {
+        let is_time = matches!(reader.ty, Type::Timestamp | Type::Date | Type::Time);
+        let located = if is_time { self.site.as_time(located) } else { located };
+        if config.zone.is_some() && !is_time {
             return Err(("zone", format!("`zone` has no meaning for a {} column", reader.ty)));
         }
         if !reader.converts_from(located.natural) {
@@ -207,6 +234,7 @@ impl Builder<'_> {
             varies_by_copy: matches!(located.source, Source::Envelope(Envelope::Received | Envelope::Host)),
             source: located.source,
             reader,
+            scale: config.scale,
             default: None,
         })
     }
@@ -216,14 +244,8 @@ impl Builder<'_> {
             let how = "read the field into another column with `store: false`, and use that in `expr`";
             return Err(("from", format!("a column has `from` or `expr`, not both; {how}")));
         }
-        if config.scale.is_some_and(|scale| scale > MAX_DIGITS) {
-            return Err(("scale", format!("a decimal holds {MAX_DIGITS} digits after its point")));
-        }
         let settings = Settings { scale: config.scale, zone: zone.clone() };
         let compiled = expr::compile(text, settings, self).map_err(|why| ("expr", why))?;
-        if config.scale.is_some() && !compiled.divides {
-            return Err(("scale", unused_scale()));
-        }
         let ty = match (config.kind, compiled.typed.ty) {
             (Some(ty), _) | (None, Ty::Is(ty)) => ty,
             (None, Ty::Null | Ty::Interval) => Type::Text,
@@ -238,6 +260,7 @@ impl Builder<'_> {
             name: String::new(),
             source: Source::Expr(expr),
             reader,
+            scale: config.scale,
             default: None,
             typed,
             canonical: format!("expr {}", compiled.canonical),
@@ -284,8 +307,4 @@ impl expr::Columns for Builder<'_> {
             )),
         }
     }
-}
-
-fn unused_scale() -> String {
-    "`scale` is for an `expr` that divides; nothing else rounds unless it says `round(x, 2)`".into()
 }

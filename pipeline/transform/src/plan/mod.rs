@@ -78,6 +78,7 @@ impl Plan {
     }
 
     /// In the order of the pipeline file.
+    #[inline]
     pub fn tables(&self) -> &[TableSchema] {
         &self.schemas
     }
@@ -92,7 +93,8 @@ impl Plan {
         let is_id = |source: &Source| matches!(source, Source::Envelope(Envelope::Id));
         let reads = |input: &Input| {
             let mut columns = input.walks.iter().flat_map(|walk| &walk.mapping.columns);
-            input.conditions.iter().any(|(source, _)| is_id(source)) || columns.any(|column| is_id(&column.source))
+            input.conditions.iter().any(|(source, _)| is_id(source))
+                || columns.any(|column| is_id(&column.source))
         };
         self.routes.iter().any(|route| route.has_steps || route.inputs.iter().any(reads))
     }

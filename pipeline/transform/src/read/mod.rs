@@ -78,20 +78,32 @@ impl Reader {
     }
 
     /// Empty text is null; so is a marker such as `N/A`, except as text or a blob.
-    #[inline(always)]
     pub fn read_field<'a>(&self, text: &'a str, decimal_comma: Option<bool>) -> Result<Value<'a>, Fault> {
+        let mut value = Value::Null;
+        if text.is_empty() || self.read_usual(text, decimal_comma, &mut value) {
+            return Ok(value);
+        }
+        self.read_any(text, decimal_comma)
+    }
+
+    /// Reads the spelling that nearly every value has. False, with `cell` untouched, for any other.
+    #[inline(always)]
+    pub fn read_usual<'a>(&self, text: &'a str, decimal_comma: Option<bool>, cell: &mut Value<'a>) -> bool {
         let point_is_decimal = || decimal_comma != Some(true) && self.thousands != Some('.');
-        let usual = match self.ty {
-            _ if text.is_empty() => Some(Value::Null),
-            Type::Text => Some(Value::Text(Cow::Borrowed(text))),
-            Type::Bigint => number::short_integer(text.as_bytes()).map(Value::Bigint),
-            Type::Decimal if point_is_decimal() => Decimal::parse_short(text.as_bytes()).map(Value::Decimal),
+        let written = match self.ty {
+            Type::Text => (!text.is_empty()).then(|| *cell = Value::Text(Cow::Borrowed(text))),
+            Type::Bigint => {
+                number::short_integer(text.as_bytes()).map(|number| *cell = Value::Bigint(number))
+            }
+            Type::Decimal if point_is_decimal() => {
+                Decimal::parse_short(text.as_bytes()).map(|number| *cell = Value::Decimal(number))
+            }
+            Type::Timestamp => {
+                time::usual_timestamp(text.as_bytes(), self).map(|ns| *cell = Value::Timestamp(ns))
+            }
             _ => None,
         };
-        match usual {
-            Some(value) => Ok(value),
-            None => self.read_any(text, decimal_comma),
-        }
+        written.is_some()
     }
 
     /// Reads a JSON number, whose point is a decimal point whatever `thousands` says.

@@ -52,6 +52,26 @@ pub(super) fn parse(text: &str) -> Option<Spelled> {
     rest.0.is_empty().then_some(spelled)
 }
 
+/// The date and the nanoseconds since midnight of `2021-04-17T16:43:30.244075Z`, read by position.
+#[inline]
+pub(super) fn rfc_3339_utc(text: &[u8]) -> Option<([u32; 3], i64)> {
+    const LAYOUT: &[u8; 19] = b"0000-00-00T00:00:00";
+    let (head, [fraction @ .., b'Z']) = text.split_first_chunk::<19>()? else { return None };
+    let digits: [u8; 19] = std::array::from_fn(|at| head[at] ^ LAYOUT[at]);
+    let fits = (0..19).fold(true, |fits, at| fits & (digits[at] <= if LAYOUT[at] == b'0' { 9 } else { 0 }));
+    let two = |at: usize| u32::from(digits[at]) * 10 + u32::from(digits[at + 1]);
+    let mut rest = Rest(fraction);
+    let fraction = if rest.one_of(b".").is_some() { rest.nanoseconds()? } else { 0 };
+    let ns = since_midnight(two(11), two(14), two(17), fraction).filter(|_| fits && rest.0.is_empty())?;
+    Some(([two(0) * 100 + two(2), two(5), two(8)], ns))
+}
+
+#[inline(always)]
+fn since_midnight(hour: u32, minute: u32, second: u32, nanosecond: u32) -> Option<i64> {
+    let ns = i64::from(hour * 3600 + minute * 60 + second) * SECOND_NS + i64::from(nanosecond);
+    (hour < 24 && minute < 60 && second < 60).then_some(ns)
+}
+
 /// Reads an offset alone, such as `+05:30` or `UTC-5`.
 pub(super) fn offset(text: &str) -> Option<i32> {
     let mut rest = Rest(text.as_bytes());
@@ -155,8 +175,7 @@ impl Rest<'_> {
         };
         let (mut fraction, mut too_fine) = (0, false);
         if second.is_some() && self.one_of(b".,").is_some() {
-            let before = self.0.len();
-            fraction = self.number(1, 9)? * 10u32.pow((9 - (before - self.0.len())) as u32);
+            fraction = self.nanoseconds()?;
             while let Some(digit) = self.number(1, 1) {
                 too_fine |= digit != 0;
             }
@@ -168,9 +187,14 @@ impl Rest<'_> {
             hour = (1..=12).contains(&hour).then_some(hour % 12 + 12 * (half - 1))?;
             self.spaces();
         }
-        let second = second.unwrap_or(0);
-        let ns = i64::from(hour * 3600 + minute * 60 + second) * SECOND_NS + i64::from(fraction);
-        (hour < 24 && minute < 60 && second < 60).then_some((ns, too_fine))
+        Some((since_midnight(hour, minute, second.unwrap_or(0), fraction)?, too_fine))
+    }
+
+    /// The digits of a fraction of a second, nine at most.
+    #[inline(always)]
+    fn nanoseconds(&mut self) -> Option<u32> {
+        let before = self.0.len();
+        Some(self.number(1, 9)? * 10u32.pow((9 - (before - self.0.len())) as u32))
     }
 
     #[inline(always)]

@@ -13,6 +13,9 @@ use crate::fault::{Fault, Reason};
 use crate::value::{DAY_NS, SECOND_NS};
 use crate::{Decimal, Type, Value};
 
+/// A date of this century, counted in a coarser unit than the declared one, lands before this.
+const EARLY_1970_NS: i64 = 60 * DAY_NS;
+
 /// Where local times are local. The default is UTC.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Zone(Option<TimeZone>);
@@ -108,6 +111,30 @@ pub(super) fn check_format(format: &str) -> Result<(), String> {
     strtime::format(format, &sample).map(drop).map_err(|error| format!("`{format}` cannot be used: {error}"))
 }
 
+/// A whole count, or RFC 3339 in UTC, where nothing about it calls for an error.
+#[inline]
+pub(super) fn usual_timestamp(text: &[u8], reader: &Reader) -> Option<i64> {
+    if let Some(unit) = reader.unit {
+        // Nanoseconds of this century have one digit more than always fits.
+        let (last, leading) = text.split_last().filter(|(last, _)| last.is_ascii_digit())?;
+        let count = number::short_integer(leading)?.checked_mul(10)?.checked_add((last - b'0').into())?;
+        return count.checked_mul(10_i64.pow(digits_and_name(unit).0)).filter(|ns| *ns >= EARLY_1970_NS);
+    }
+    let ([year, month, day], ns) = spelling::rfc_3339_utc(text).filter(|_| reader.format.is_none())?;
+    let date = civil::Date::new(year as i16, month as i8, day as i8).ok()?;
+    i64::from(days_since_1970(date)).checked_mul(DAY_NS)?.checked_add(ns)
+}
+
+#[inline]
+fn digits_and_name(unit: Unit) -> (u32, &'static str) {
+    match unit {
+        Unit::S => (9, "s"),
+        Unit::Ms => (6, "ms"),
+        Unit::Us => (3, "us"),
+        Unit::Ns => (0, "ns"),
+    }
+}
+
 pub(super) fn read(
     text: &str,
     reader: &Reader,
@@ -170,20 +197,14 @@ fn count(text: &str, decimal_comma: Option<bool>) -> Option<Decimal> {
 }
 
 fn counted(text: &str, count: &Decimal, unit: Unit, reader: &Reader) -> Result<Value<'static>, Fault> {
-    let (digits, name) = match unit {
-        Unit::S => (9, "s"),
-        Unit::Ms => (6, "ms"),
-        Unit::Us => (3, "us"),
-        Unit::Ns => (0, "ns"),
-    };
+    let (digits, name) = digits_and_name(unit);
     let fault = |what| Fault::about(Reason::OutOfRange, text, format_args!("in {name} {what}; check `unit`"));
     let ns = match count.unscaled_at(digits).map(i64::try_from) {
         Some(Ok(ns)) => ns,
         None if count.normalized().scale() > digits => return Err(fault("is finer than a nanosecond")),
         _ => return Err(fault("is not a time between the years 1678 and 2261")),
     };
-    // A date of this century, counted in a coarser unit than the declared one, lands early in 1970.
-    let looks_coarser = || ns < 60 * DAY_NS && *count >= Decimal::from(946_684_800);
+    let looks_coarser = || ns < EARLY_1970_NS && *count >= Decimal::from(946_684_800);
     match reader.ty {
         Type::Time if (0..DAY_NS).contains(&ns) => Ok(Value::Time(ns)),
         Type::Time => Err(fault("is not a time of day")),

@@ -17,7 +17,7 @@ use self::emit::{Held, Stepping};
 use self::inputs::{Job, Scratch};
 use crate::decode::csv::Binding;
 use crate::decode::tree::Tree;
-use crate::decode::{NoFields, json};
+use crate::decode::{NoFields, fix, json};
 use crate::fault::{Fault, Reason};
 use crate::plan::Route;
 use crate::{Plan, Reject, Sink, Step, StepError, StepFailure, Unwanted};
@@ -34,6 +34,7 @@ pub struct Transformer {
 #[derive(Default)]
 struct Decoders {
     tree: Tree,
+    tags: Vec<fix::Tagged>,
     splitter: Splitter,
     /// The route and layout of the latest CSV record.
     binding: Option<(usize, Binding)>,
@@ -159,7 +160,7 @@ impl Batch<'_> {
 impl Decoders {
     #[inline]
     fn run(&mut self, job: Job<'_>, sink: &mut impl Sink) {
-        let Self { tree, splitter, binding, scratch } = self;
+        let Self { tree, tags, splitter, binding, scratch } = self;
         let bytes = job.message.bytes;
         let outcome = match job.route.format {
             Format::Json => {
@@ -174,6 +175,8 @@ impl Decoders {
                     "this CSV record came without its columns; set `csv: { names: [...] }`",
                 )),
             },
+            Format::Fix => fix::decode(bytes, &job.route.shape, tags, tree)
+                .map(|message| job.nested(message, scratch, sink)),
             Format::Raw => {
                 job.flat(&NoFields, scratch, sink);
                 Ok(())

@@ -120,22 +120,47 @@ impl<'a> Maker<'a> {
     ) -> Result<(), Failure> {
         for &position in order {
             let column = &self.mapping.columns[position];
-            let value = match &column.source {
-                Source::Field(field) => fields.read(*field, &column.reader),
-                Source::Expr(expr) => expr.eval(values).map(|value| match value {
-                    Value::Text(text) if text.is_empty() => Value::Null,
-                    value => value,
-                }),
-                Source::Given => column.reader.convert(std::mem::take(&mut values[position])),
-                source => read(source, &column.reader, fields, self.message),
-            };
-            values[position] = match value {
-                Ok(Value::Null) => column.default.as_ref().map_or(Value::Null, Value::borrowed),
-                Ok(value) => value,
-                Err(fault) => return Err((Some(position), fault)),
-            };
+            // The usual cases are written straight into their cell, since copying a value costs as much as reading it.
+            match &column.source {
+                Source::Field(field) => {
+                    if let Some(text) = fields.plain(*field)
+                        && column.reader.read_usual(text, fields.decimal_comma(), &mut values[position])
+                    {
+                        column.check_scale(&values[position]).map_err(|fault| (Some(position), fault))?;
+                        continue;
+                    }
+                }
+                Source::Expr(expr) => {
+                    if let Some(number) = expr.usual_bigint(values) {
+                        values[position] = Value::Bigint(number);
+                        continue;
+                    }
+                }
+                _ => {}
+            }
+            self.fill_one(position, fields, values).map_err(|fault| (Some(position), fault))?;
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn fill_one(
+        self,
+        position: usize,
+        fields: &impl Fields<'a>,
+        values: &mut [Value<'a>],
+    ) -> Result<(), Fault> {
+        let column = &self.mapping.columns[position];
+        values[position] = match &column.source {
+            Source::Field(field) => fields.read(*field, &column.reader)?,
+            Source::Expr(expr) => expr.eval(values)?,
+            Source::Given => column.reader.convert(std::mem::take(&mut values[position]))?,
+            source => read(source, &column.reader, fields, self.message)?,
+        };
+        if values[position].is_null() || values[position].as_str() == Some("") {
+            values[position] = column.default.as_ref().map_or(Value::Null, Value::borrowed);
+        }
+        column.check_scale(&values[position])
     }
 
     pub fn cover(self, values: &[Value<'a>], sink: &mut impl Sink) {

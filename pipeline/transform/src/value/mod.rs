@@ -70,10 +70,12 @@ impl<'a> Value<'a> {
         })
     }
 
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         if let Self::Bigint(number) = self { Some(*number) } else { None }
     }

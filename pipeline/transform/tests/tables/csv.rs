@@ -21,7 +21,9 @@ fn send(run: &mut Run, header: &str, record: &str) -> String {
 
 #[test]
 fn names_match_in_any_order_and_case() {
-    let mut run = Run::new(&csv_table("columns: { close: { from: Adj. Close, type: decimal }, a: bigint, note: { default: null } }"));
+    let mut run = Run::new(&csv_table(
+        "columns: { close: { from: Adj. Close, type: decimal }, a: bigint, note: { default: null } }",
+    ));
     assert_eq!(send(&mut run, "a,Adj. Close,note", "1, 2.50,\"x,\"\"y\"\"\""), "2.50,1,x,\"y\"");
     assert_eq!(send(&mut run, " adj. close ,other,A", "N/A,z,3"), "null,3,null");
     assert_eq!(send(&mut run, "A,a,Adj. Close", "1,2,3"), "3,2,null");
@@ -31,7 +33,8 @@ fn names_match_in_any_order_and_case() {
 
 #[test]
 fn a_file_without_names_is_read_by_position() {
-    let sum = "columns: { a: { from: '0', type: bigint }, b: { from: '1', type: bigint }, sum: { expr: a + b } }";
+    let sum =
+        "columns: { a: { from: '0', type: bigint }, b: { from: '1', type: bigint }, sum: { expr: a + b } }";
     assert_eq!(send(&mut Run::new(&csv_table(sum)), "", "10, 20"), "10,20,30");
     let mut named = Run::new(&csv_table("columns: { a: bigint }"));
     assert!(named.send("1").only().contains("csv: { names"));
@@ -56,10 +59,23 @@ fn a_record_that_may_have_shifted_is_rejected() {
 fn decimal_comma_settles_the_comma() {
     let mut run = Run::new(&csv_table("columns: { v: decimal }"));
     let mut with = |decimal_comma, cases: &[(&str, &str)]| {
-        run.context.csv = layout("v").map(|layout| CsvLayout { delimiter: b';', decimal_comma: Some(decimal_comma), ..layout });
+        run.context.csv = layout("v").map(|layout| CsvLayout {
+            delimiter: b';',
+            decimal_comma: Some(decimal_comma),
+            ..layout
+        });
         check(cases, |record| run.send(record).only());
     };
-    with(true, &[("1,234", "1.234"), ("-1.234,5", "-1234.5"), ("1.234.567", "1234567"), ("7", "7"), ("1.234", "ambiguous: thousands")]);
+    with(
+        true,
+        &[
+            ("1,234", "1.234"),
+            ("-1.234,5", "-1234.5"),
+            ("1.234.567", "1234567"),
+            ("7", "7"),
+            ("1.234", "ambiguous: thousands"),
+        ],
+    );
     with(false, &[("1,234", "1234"), ("1.234", "1.234"), ("1,5", "bad_value: not a number")]);
 }
 

@@ -98,7 +98,11 @@ impl Run {
     pub fn of(plan: Plan) -> Self {
         let (feed, host, source) = ("f".into(), "box".into(), "data/MSFT_2012-06-21.csv".into());
         let context = Context { feed, host, source, ..Context::default() };
-        Self { transformer: Transformer::new(Arc::new(plan)).expect("steps start"), context, id: MessageId::minted(1, 2) }
+        Self {
+            transformer: Transformer::new(Arc::new(plan)).expect("steps start"),
+            context,
+            id: MessageId::minted(1, 2),
+        }
     }
 
     pub fn send(&mut self, message: impl AsRef<[u8]>) -> Output {
@@ -108,7 +112,12 @@ impl Run {
     pub fn send_all(&mut self, messages: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Output {
         let mut output = Output::default();
         for bytes in messages {
-            let message = Message { bytes: bytes.as_ref(), id: self.id, received_ns: RECEIVED_NS, context: &self.context };
+            let message = Message {
+                bytes: bytes.as_ref(),
+                id: self.id,
+                received_ns: RECEIVED_NS,
+                context: &self.context,
+            };
             self.transformer.apply(&message, &mut output);
         }
         output
@@ -133,7 +142,8 @@ pub fn sample(name: &str) -> Option<Vec<u8>> {
 pub fn check(cases: &[(&str, &str)], mut outcome: impl FnMut(&str) -> String) {
     let wrong = |(input, expected): &(&str, &str)| {
         let actual = outcome(input);
-        let rejects = |(reason, words)| actual.starts_with(&format!("{reason}: ")) && actual.contains::<&str>(words);
+        let rejects =
+            |(reason, words)| actual.starts_with(&format!("{reason}: ")) && actual.contains::<&str>(words);
         let fits = actual == *expected || expected.split_once(": ").is_some_and(rejects);
         (!fits).then(|| format!("{input}\n  expected {expected}\n  actual   {actual}"))
     };

@@ -19,7 +19,9 @@ fn paths_reach_fields_and_positions() {
 #[test]
 fn a_message_that_does_not_parse_is_one_reject_without_a_table() {
     let mut run = Run::table("each: data, columns: { a: bigint }");
-    let nested = |depth: usize| format!(r#"{{"data":[{{"a":1}}],"x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
+    let nested = |depth: usize| {
+        format!(r#"{{"data":[{{"a":1}}],"x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1))
+    };
     check(
         &[
             (r#"{"data":[{"a":1},{"a":2}"#, "malformed: not valid JSON"),
@@ -73,15 +75,23 @@ fn each_walks_several_nested_arrays() {
          side: { from: $each }, level: { from: $index }, price: { from: '0', type: decimal }, best: { from: $.data.0.ts } }",
     );
     let output = run.send(r#"{"data":[{"asks":[["3"]],"bids":[["1"],["2"]],"ts":10},{"bids":[["4"]],"ts":11}],"arg":{"s":"A"},"n":9}"#);
-    assert_eq!(output.lines(), ["A,10,9,bids,0,1,10", "A,10,9,bids,1,2,10", "A,11,9,bids,0,4,10", "A,10,9,asks,0,3,10"]);
+    assert_eq!(
+        output.lines(),
+        ["A,10,9,bids,0,1,10", "A,10,9,bids,1,2,10", "A,11,9,bids,0,4,10", "A,10,9,asks,0,3,10"]
+    );
     assert_eq!(output.paths(), ["0.0.0.0", "0.0.0.1", "0.0.1.0", "0.1.0.0"]);
 }
 
 #[test]
 fn a_star_walks_the_message_itself_or_an_object() {
     assert_eq!(Run::table("each: '*', columns: { n: { from: . } }").send("[5,6]").lines(), ["5", "6"]);
-    let mut rates = Run::table("each: rates.*, columns: { name: { from: $key }, rate: { from: ., type: decimal }, base: { from: ^.base } }");
-    assert_eq!(rates.send(r#"{"rates":{"USD":1.10,"J\u0050Y":186},"base":"EUR"}"#).lines(), ["USD,1.10,EUR", "JPY,186,EUR"]);
+    let mut rates = Run::table(
+        "each: rates.*, columns: { name: { from: $key }, rate: { from: ., type: decimal }, base: { from: ^.base } }",
+    );
+    assert_eq!(
+        rates.send(r#"{"rates":{"USD":1.10,"J\u0050Y":186},"base":"EUR"}"#).lines(),
+        ["USD,1.10,EUR", "JPY,186,EUR"]
+    );
 }
 
 #[test]
@@ -89,7 +99,10 @@ fn each_without_an_array_is_unwanted_or_rejected() {
     let mut run = Run::table("each: data, columns: { a: bigint }");
     let output = run.send_all(["{}", r#"{"data":[]}"#, r#"{"data":null}"#]);
     assert_eq!((output.unwanted, output.rejects), (vec![Unwanted::NoElements { table: 0 }; 3], vec![]));
-    check(&[(r#"{"data":{"a":{"a":1}}}"#, "shape: found an object"), (r#"{"data":5}"#, "shape: `$.data`")], |m| run.send(m).only());
+    check(
+        &[(r#"{"data":{"a":{"a":1}}}"#, "shape: found an object"), (r#"{"data":5}"#, "shape: `$.data`")],
+        |m| run.send(m).only(),
+    );
 }
 
 #[test]
@@ -97,8 +110,18 @@ fn a_bad_element_leaves_its_siblings_alone() {
     let mut run = Run::table("each: data, columns: { s: text, p: decimal }, key: s");
     let output = run.send(r#"{"data":[{"s":"A","p":1},{"s":"A","p":"x"},{"s":"","p":3},{"s":"B"}]}"#);
     assert_eq!(output.lines(), ["A,1", "B,null"]);
-    let rejects: Vec<_> = output.rejects.iter().map(|it| (it.table, element::describe(&it.element), it.column.as_deref(), it.reason)).collect();
-    assert_eq!(rejects, [(Some(0), "0.0.1".into(), Some("p"), Reason::BadValue), (Some(0), "0.0.2".into(), Some("s"), Reason::Missing)]);
+    let rejects: Vec<_> = output
+        .rejects
+        .iter()
+        .map(|it| (it.table, element::describe(&it.element), it.column.as_deref(), it.reason))
+        .collect();
+    assert_eq!(
+        rejects,
+        [
+            (Some(0), "0.0.1".into(), Some("p"), Reason::BadValue),
+            (Some(0), "0.0.2".into(), Some("s"), Reason::Missing)
+        ]
+    );
 }
 
 #[test]
@@ -140,8 +163,14 @@ tables:
   errors: { feed: f, match: { $raw: 'ERROR *' }, columns: { line: { from: $raw } } }",
     );
     let output = run.send(b"\xff\x00");
-    assert_eq!(output.lines(), ["0xff00,2023-11-14T22:13:20.000000001Z,box,0100000000000000010000000000000002"]);
-    assert_eq!(output.rejects.iter().map(|it| (it.table, it.reason)).collect::<Vec<_>>(), [(Some(1), Reason::Malformed)]);
+    assert_eq!(
+        output.lines(),
+        ["0xff00,2023-11-14T22:13:20.000000001Z,box,0100000000000000010000000000000002"]
+    );
+    assert_eq!(
+        output.rejects.iter().map(|it| (it.table, it.reason)).collect::<Vec<_>>(),
+        [(Some(1), Reason::Malformed)]
+    );
     assert_eq!(run.send("ERROR {").lines()[1], "ERROR {");
 }
 

@@ -3,6 +3,8 @@
 mod csv;
 mod decimals;
 mod expressions;
+mod fix;
+mod fuzz;
 mod harness;
 mod json;
 mod mistakes;

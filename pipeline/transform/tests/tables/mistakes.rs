@@ -4,7 +4,8 @@ use feedlog_transform::Plan;
 
 use crate::harness::{mistakes, one_table, pipeline};
 
-const COLUMNS: &str = "s: text, n: bigint, time: timestamp, at: { from: $received }, h: { type: text, store: false }";
+const COLUMNS: &str =
+    "s: text, n: bigint, time: timestamp, at: { from: $received }, h: { type: text, store: false }";
 
 #[test]
 fn each_mistake_names_its_place_and_cause() {
@@ -32,7 +33,10 @@ fn each_mistake_names_its_place_and_cause() {
         ("inputs: { feed: f }", "inputs", "replaces `feed`"),
     ] {
         let message = mistakes(&one_table(&format!("columns: {{ {COLUMNS} }}, {settings}")));
-        assert!(message.contains(&format!("tables.t.{place}: ")) && message.contains(cause), "{settings}: {message}");
+        assert!(
+            message.contains(&format!("tables.t.{place}: ")) && message.contains(cause),
+            "{settings}: {message}"
+        );
     }
 }
 
@@ -41,7 +45,7 @@ fn a_setting_that_would_do_nothing_is_a_mistake() {
     for (column, place, cause) in [
         ("type: decimal, default: abc", ".default", "not a number"),
         ("type: decimal, unit: ms", ".unit", "no meaning"),
-        ("type: decimal, scale: 2", ".scale", "divides"),
+        ("type: double, scale: 2", ".scale", "no meaning"),
         ("type: timestamp, zone: Mars/Olympus", ".zone", "not a known time zone"),
         ("type: date, format: dd/MM/yyyy", ".format", "strftime"),
         ("from: a, expr: '1'", ".from", "not both"),
@@ -51,7 +55,10 @@ fn a_setting_that_would_do_nothing_is_a_mistake() {
         ("from: ^.a", ".from", "above the message"),
     ] {
         let message = mistakes(&one_table(&format!("columns: {{ v: {{ {column} }} }}")));
-        assert!(message.contains(&format!("tables.t.columns.v{place}: ")) && message.contains(cause), "{column}: {message}");
+        assert!(
+            message.contains(&format!("tables.t.columns.v{place}: ")) && message.contains(cause),
+            "{column}: {message}"
+        );
     }
 }
 
@@ -78,11 +85,18 @@ tables:
 
 #[test]
 fn tables_that_would_double_or_overwrite_rows_are_refused() {
-    let with_feed = |feed: &str, table: &str| mistakes(&one_table(table).replace("f: {}", &format!("f: {{ {feed} }}")));
+    let with_feed =
+        |feed: &str, table: &str| mistakes(&one_table(table).replace("f: {}", &format!("f: {{ {feed} }}")));
     let late = "columns: { at: { from: $received, store: false }, time: { expr: \"date_trunc('second', at)\" } }, time: time";
     assert!(with_feed("file: { path: x }", late).contains("the feed `f` can deliver a message again"));
-    assert!(with_feed("legs: 2, websocket: { url: 'ws://x/' }", "columns: { n: bigint }").contains("give the table `id` or `sequence`"));
-    assert!(with_feed("", "each: d, columns: { n: { from: $.n, type: bigint } }, sequence: n").contains("overwrite each other"));
+    assert!(
+        with_feed("legs: 2, websocket: { url: 'ws://x/' }", "columns: { n: bigint }")
+            .contains("give the table `id` or `sequence`")
+    );
+    assert!(
+        with_feed("", "each: d, columns: { n: { from: $.n, type: bigint } }, sequence: n")
+            .contains("overwrite each other")
+    );
     assert!(with_feed("format: raw", "columns: { n: bigint }").contains("from: $raw"));
     let two_types = "feeds: { f: {} }\ntables: { t: { inputs: { feed: f, columns: { n: text } }, columns: { n: bigint } } }";
     assert!(mistakes(two_types).contains("a column has one type"));
@@ -92,15 +106,28 @@ fn tables_that_would_double_or_overwrite_rows_are_refused() {
 fn the_fingerprint_follows_the_primary_key_and_nothing_else() {
     let table = "each: data, key: s, time: time, sequence: n, columns: { s: { expr: upper(raw) }, raw: { from: $.s, store: false }, \
                  time: { type: timestamp, unit: ms }, n: bigint, p: decimal }";
-    let fingerprint = |table: &str| Plan::schemas(&pipeline(&one_table(table))).unwrap().remove(0).fingerprints;
+    let fingerprint =
+        |table: &str| Plan::schemas(&pipeline(&one_table(table))).unwrap().remove(0).fingerprints;
     let stored = "key [s]; time [time]; id [n]; bucket 3600s; each $.data.* {raw text from $.s, s text expr upper(raw), \
                   time timestamp from $.data.*.time unit 'ms', n bigint from $.data.*.n}";
     assert_eq!(fingerprint(table), [("f".to_owned(), stored.to_owned())]);
     let same = |old, new| fingerprint(&table.replace(old, new)) == fingerprint(table);
-    for (old, new) in [("p: decimal", "p: { from: px, type: decimal }, q: text"), ("$.s", "^.s"), ("upper(raw)", "upper( raw )"), ("key:", "bucket: 60m, where: p > 0, key:")] {
+    for (old, new) in [
+        ("p: decimal", "p: { from: px, type: decimal }, q: text"),
+        ("$.s", "^.s"),
+        ("upper(raw)", "upper( raw )"),
+        ("key:", "bucket: 60m, where: p > 0, key:"),
+    ] {
         assert!(same(old, new), "{new}");
     }
-    for (old, new) in [("$.s", "$.t"), ("upper", "lower"), ("unit: ms", "unit: us"), ("each: data", "each: rows"), ("key:", "bucket: 1d, key:"), ("sequence: n", "order: n")] {
+    for (old, new) in [
+        ("$.s", "$.t"),
+        ("upper", "lower"),
+        ("unit: ms", "unit: us"),
+        ("each: data", "each: rows"),
+        ("key:", "bucket: 1d, key:"),
+        ("sequence: n", "order: n"),
+    ] {
         assert!(!same(old, new), "{new}");
     }
 }

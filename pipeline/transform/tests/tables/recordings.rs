@@ -10,7 +10,8 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn expected(file: &str, figure: &str) -> Decimal {
-    let all: serde_json::Value = serde_json::from_slice(&sample("expected.json").expect("samples")).expect("JSON");
+    let all: serde_json::Value =
+        serde_json::from_slice(&sample("expected.json").expect("samples")).expect("JSON");
     all[file][figure].to_string().trim_matches('"').parse().expect(figure)
 }
 
@@ -26,10 +27,18 @@ pub fn count(count: usize) -> Decimal {
 #[test]
 fn trades_give_the_expected_counts_and_exact_sums() {
     for (venue, select, [symbol, time, id, price, size]) in [
-        ("coinbase", "match: { type: [match, last_match] }", ["product_id", "time", "trade_id", "price", "size"]),
+        (
+            "coinbase",
+            "match: { type: [match, last_match] }",
+            ["product_id", "time", "trade_id", "price", "size"],
+        ),
         ("okx", "match: { arg.channel: trades }, each: data", ["instId", "ts", "tradeId", "px", "sz"]),
         ("binance", "match: { stream: '*@aggTrade' }", ["data.s", "data.T", "data.a", "data.p", "data.q"]),
-        ("bitmex", "match: { table: trade }, each: data", ["symbol", "timestamp", "trdMatchID", "price", "size"]),
+        (
+            "bitmex",
+            "match: { table: trade }, each: data",
+            ["symbol", "timestamp", "trdMatchID", "price", "size"],
+        ),
     ] {
         let file = format!("websocket/{venue}.jsonl");
         let Some(frames) = sample(&file) else { return };
@@ -55,7 +64,8 @@ fn depth_updates_give_a_row_per_level_and_a_range_per_message() {
          columns: { side: { from: $each }, symbol: { from: ^.s }, time: { from: ^.E, type: timestamp, unit: ms } }",
     )
     .send_all(lines(&frames));
-    let levels = |side| count(output.rows.iter().filter(|(_, values, _)| values[0] == Value::from(side)).count());
+    let levels =
+        |side| count(output.rows.iter().filter(|(_, values, _)| values[0] == Value::from(side)).count());
     assert_eq!((levels("b"), levels("a")), (expected(file, "bid_levels"), expected(file, "ask_levels")));
     assert_eq!(count(output.covered.len()), expected(file, "depth_updates"));
 }

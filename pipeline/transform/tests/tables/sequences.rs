@@ -57,20 +57,30 @@ fn the_epoch_is_the_reset_before_the_row() {
             jiff::Timestamp::from_second(second).unwrap().to_string()
         });
     };
-    epochs("daily", &[("2021-03-14T23:59:59.9Z", "2021-03-14T00:00:00Z"), ("2021-03-15", "2021-03-15T00:00:00Z")]);
-    epochs("{ daily: '17:00', zone: America/New_York }", &[
-        ("2021-03-14T20:59:59Z", "2021-03-13T22:00:00Z"),
-        ("2021-03-14T21:00:00Z", "2021-03-14T21:00:00Z"),
-    ]);
-    epochs("{ weekly: 'sunday 17:00' }", &[("2021-03-14T16:00:00Z", "2021-03-07T17:00:00Z"), ("2021-03-15", "2021-03-14T17:00:00Z")]);
-    epochs("{ at: [2021-06-01, 2021-01-01] }", &[("2020-01-01", "1970-01-01T00:00:00Z"), ("2021-05-01", "2021-01-01T00:00:00Z")]);
+    epochs(
+        "daily",
+        &[("2021-03-14T23:59:59.9Z", "2021-03-14T00:00:00Z"), ("2021-03-15", "2021-03-15T00:00:00Z")],
+    );
+    epochs(
+        "{ daily: '17:00', zone: America/New_York }",
+        &[("2021-03-14T20:59:59Z", "2021-03-13T22:00:00Z"), ("2021-03-14T21:00:00Z", "2021-03-14T21:00:00Z")],
+    );
+    epochs(
+        "{ weekly: 'sunday 17:00' }",
+        &[("2021-03-14T16:00:00Z", "2021-03-07T17:00:00Z"), ("2021-03-15", "2021-03-14T17:00:00Z")],
+    );
+    epochs(
+        "{ at: [2021-06-01, 2021-01-01] }",
+        &[("2020-01-01", "1970-01-01T00:00:00Z"), ("2021-05-01", "2021-01-01T00:00:00Z")],
+    );
 }
 
 #[test]
 fn a_session_column_joins_the_identity() {
     let mut run = Run::table("columns: { n: bigint, session: text }, sequence: n, resets: session");
     assert_eq!(run.transformer.plan().tables()[0].id, [1, 0]);
-    let covered = run.send_all(["a", "b", "a"].map(|session| format!(r#"{{"n":1,"session":"{session}"}}"#))).covered;
+    let covered =
+        run.send_all(["a", "b", "a"].map(|session| format!(r#"{{"n":1,"session":"{session}"}}"#))).covered;
     assert_ne!(covered[0], covered[1]);
     // XXH3 of "a": the epoch is stored, so it never changes.
     assert_eq!([&covered[0], &covered[2]], [&format!("@{} 1..1", 0xe6c6_32b6_1e96_4e1f_u64 as i64); 2]);

@@ -1,7 +1,7 @@
 //! Users' steps: their life cycle, what they emit, and what their failures cost.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use feedlog_transform::{Emitter, Plan, Reason, Row, Step, StepError, Steps, Transformer, Unwanted};
 
@@ -37,21 +37,32 @@ fn run() -> Run {
 fn emitted_rows_are_completed_by_their_table_and_named_by_emit_order() {
     let output = run().send(r#"[{"s":"A","n":3},{"s":"B","n":0},{"s":"C","n":1}]"#);
     assert_eq!(output.lines(), ["3", "A,1,2,none,box", "A,2,4,none,box", "A,3", "C,1,2,none,box", "C,1"]);
-    assert_eq!(output.paths(), ["0", "orders:0.0.0.0", "orders:0.0.0.1", "orders:0.0.0.3", "orders:0.0.2.0", "orders:0.0.2.1"]);
+    assert_eq!(
+        output.paths(),
+        ["0", "orders:0.0.0.0", "orders:0.0.0.1", "orders:0.0.0.3", "orders:0.0.2.0", "orders:0.0.2.1"]
+    );
     assert_eq!(output.unwanted, [Unwanted::Where { table: 2 }, Unwanted::Where { table: 1 }]);
     assert!(output.covered.contains(&"B@0 0..0".to_owned()));
 }
 
 #[test]
 fn an_error_rejects_its_row_and_withdraws_what_it_emitted() {
-    for (n, cause) in [(13, "unlucky"), (14, "did you mean `lots`?"), (15, "no column `twice` that a step can set")] {
+    for (n, cause) in
+        [(13, "unlucky"), (14, "did you mean `lots`?"), (15, "no column `twice` that a step can set")]
+    {
         let output = run().send(format!(r#"[{{"s":"A","n":1}},{{"s":"B","n":{n}}}]"#));
         assert_eq!(output.lines(), ["1", "A,1,2,none,box", "A,1"]);
-        assert!(matches!(&output.rejects[..], [it] if it.reason == Reason::Step && it.detail.contains(cause)), "{output:?}");
+        assert!(
+            matches!(&output.rejects[..], [it] if it.reason == Reason::Step && it.detail.contains(cause)),
+            "{output:?}"
+        );
         assert!(output.covered.iter().all(|covered| covered.starts_with('A')));
     }
     let output = run().send(r#"[{"s":"A","n":16}]"#);
-    assert_eq!((output.rows.len(), output.rejects[0].column.as_deref(), output.covered.len()), (3, Some("n"), 0));
+    assert_eq!(
+        (output.rows.len(), output.rejects[0].column.as_deref(), output.covered.len()),
+        (3, Some("n"), 0)
+    );
 }
 
 #[test]
