@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{ReadHalf, WriteHalf};
@@ -15,6 +16,7 @@ struct Gate {
     replies_held: bool,
     down: bool,
     cuts: u64,
+    delay: Duration,
 }
 
 /// It runs on the test's runtime, so the test must not block its thread.
@@ -77,6 +79,11 @@ impl Proxy {
         self.gate.send_modify(|gate| gate.replies_held = true);
     }
 
+    /// Everything passes this much later, as with a slow server.
+    pub fn slow(&self, delay: Duration) {
+        self.gate.send_modify(|gate| gate.delay = delay);
+    }
+
     /// Closes all connections, and new ones at once, as with a stopped server.
     pub fn down(&self) {
         self.gate.send_modify(|gate| gate.down = true);
@@ -130,6 +137,10 @@ async fn pump(
         gate.wait_for(|gate| !held(gate)).await.map_err(io::Error::other)?;
         if bytes.is_empty() {
             return to.shutdown().await;
+        }
+        let delay = gate.borrow().delay;
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
         }
         to.write_all(&bytes).await?;
     }

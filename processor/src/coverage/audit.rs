@@ -32,7 +32,7 @@ pub(crate) async fn audit(store: Arc<Store>, table: usize) {
             tracing::debug!("cannot audit {name} now: {error}");
         }
         // However many keys there are, this stays a small share of the database's work.
-        tokio::time::sleep((started.elapsed() * 20).clamp(EVERY, 15 * EVERY)).await;
+        tokio::time::sleep((started.elapsed() * 8).clamp(EVERY, 10 * EVERY)).await;
     }
 }
 
@@ -60,7 +60,8 @@ impl Auditor<'_> {
             !accepted.iter().any(|known| known.covers(&loss))
         };
         OPEN_GAPS.with_label_values(&[name]).set(survey.gaps.iter().filter(is_open).count() as i64);
-        if self.store.kafka.pipeline().tables[name].backfill.is_some() {
+        let table = &self.store.kafka.pipeline().tables[name];
+        if table.backfill.is_some() || table.on_gap.is_some() {
             let mut requests = state.all::<BackfillRequest>()?;
             requests.retain(|request| request.table == *name);
             self.ask_for(&survey.gaps, requests).await?;

@@ -121,7 +121,7 @@ impl Store {
             Error::Kafka(_) | Error::Step(_) | Error::Header(_) => false,
         };
         let pauses = ConstantBuilder::new().with_delay(Duration::from_secs(1)).with_max_times(3);
-        (|| Self::try_open(blueprint, health, tuning.clone())).retry(pauses).when(may_pass).await
+        (|| Box::pin(Self::try_open(blueprint, health, tuning.clone()))).retry(pauses).when(may_pass).await
     }
 
     async fn try_open(
