@@ -217,7 +217,7 @@ impl Database {
     /// `place` starts with the table's name.
     fn refusal(&self, pipeline: &Pipeline, place: &[&str], change: &str) -> Error {
         let message = format!(
-            "{change}. Undo the change; or give the table a new name, or drop {}, and fill it with `feedlog replay`",
+            "{change}. Undo the change; or give the table a new name, or stop the processors and drop {}, and fill it with `feedlog replay`",
             self.name(place[0])
         );
         pipeline.problems(vec![Problem::new(["tables"].iter().chain(place), message)]).into()
