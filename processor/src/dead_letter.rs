@@ -36,6 +36,8 @@ pub struct Note {
     pub version: u32,
     pub feed: String,
     pub message_id: String,
+    /// The file or URL. Two files that begin alike share their first ids, and may still give different rows.
+    pub source: String,
     /// Nanoseconds since 1970.
     pub received_ns: i64,
     /// `None` where the whole message is at fault.
@@ -49,6 +51,13 @@ pub struct Note {
     /// Further elements of this message that failed for this table and have no dead letter of their own.
     pub more: usize,
     pub origin: Place,
+}
+
+impl Note {
+    /// What tells its message from the others of the feed.
+    pub(crate) fn message(&self) -> (&str, &str) {
+        (&self.message_id, &self.source)
+    }
 }
 
 /// A dead letter to be.
@@ -93,6 +102,7 @@ pub(crate) fn records(
         let identity = [
             feed.as_bytes(),
             message.id.as_bytes(),
+            message.context.source.as_bytes(),
             table.as_deref().unwrap_or("").as_bytes(),
             &failure.element,
         ];
@@ -101,6 +111,7 @@ pub(crate) fn records(
             version: VERSION,
             feed,
             message_id: message.id.to_string(),
+            source: message.context.source.clone(),
             received_ns: message.received_ns,
             table,
             element: element::describe(&failure.element),

@@ -114,12 +114,12 @@ impl DeadLetters {
         for feed in feeds {
             // A message is processed once, however many dead letters it has.
             let of_feed = chosen.iter().filter(|letter| letter.note.feed == feed);
-            let messages: HashMap<&str, &Letter> =
-                of_feed.map(|letter| (&*letter.note.message_id, letter)).collect();
+            let messages: HashMap<_, &Letter> =
+                of_feed.map(|letter| (letter.note.message(), letter)).collect();
             let again = self.process(&store, &feed, messages.values().copied(), progress).await?;
             let is_resolved = |letter: &&Letter| {
                 letter.note.feed == feed
-                    && messages.contains_key(&*letter.note.message_id)
+                    && messages.contains_key(&letter.note.message())
                     && !again.contains(letter.id.as_bytes())
             };
             let resolved: Vec<Letter> = self.letters.iter().filter(is_resolved).cloned().collect();

@@ -164,10 +164,12 @@ fn show(letter: &Letter, message: &[u8], as_json: bool) -> std::io::Result<()> {
         all["message"] = json!(message);
         return print_json(&all);
     }
-    let Note { feed, table, element, column, kind, reason, more, origin, received_ns, .. } = &letter.note;
+    let Note { feed, table, element, column, kind, reason, more, origin, received_ns, source, .. } =
+        &letter.note;
     let lines = [
         ("id", Some(letter.id.clone())),
         ("feed", Some(feed.clone())),
+        ("source", Some(source.clone())),
         ("received", Some(Time(*received_ns).to_string())),
         (
             "origin",
