@@ -12,8 +12,8 @@ use feedlog_common::metrics::ingest::BACKFILL;
 use feedlog_common::records::{BackfillAnswer, BackfillRequest};
 use feedlog_common::retry::persist;
 use feedlog_common::{Health, Kafka, KafkaError};
-use feedlog_feeds::template::{public_url, url_part};
-use feedlog_feeds::{Closed, FetchError, Fetcher, Host, Link, Outlet};
+use feedlog_feeds::template::{fill, public_url, url_part};
+use feedlog_feeds::{Closed, FetchError, Fetcher, Link};
 use feedlog_model::config::{Backfill, Table};
 use feedlog_model::{Chunk, Context, Minter, Origin, Problem, Problems, now_ns};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -29,17 +29,17 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 
 /// A filler for each table whose replies go to `feed`.
-pub fn fillers(kafka: &Kafka, feed: &str, host: &Host, outlet: &Outlet) -> Result<Vec<Filler>, Problems> {
+pub fn fillers(kafka: &Kafka, feed: &str) -> Result<Vec<Filler>, Problems> {
     let pipeline = kafka.pipeline();
     let tables = pipeline.tables.iter().filter(|(_, table)| table.backfill_feed() == Some(feed));
     let filler = |(name, table): (&String, &Table)| {
         let settings = table.backfill.clone()?;
         let problem =
             |message: String| pipeline.problems(vec![Problem::new(["tables", name, "backfill"], message)]);
-        let fetcher = Fetcher::new(&settings.headers, REQUEST_TIMEOUT, host.max_message_bytes);
+        let fetcher = Fetcher::new(&settings.headers, REQUEST_TIMEOUT, pipeline.limits.message.0);
         let filler = fetcher.map_err(|error| problem(error.to_string())).map(|fetcher| Filler {
             kafka: kafka.clone(),
-            link: Link { feed: feed.into(), outlet: outlet.clone(), host: host.clone() },
+
             table: name.clone(),
             key_columns: table.key.clone(),
             settings,
@@ -54,7 +54,6 @@ pub fn fillers(kafka: &Kafka, feed: &str, host: &Host, outlet: &Outlet) -> Resul
 
 pub struct Filler {
     kafka: Kafka,
-    link: Link,
     table: String,
     key_columns: Vec<String>,
     settings: Backfill,
@@ -74,7 +73,7 @@ struct Work {
 }
 
 impl Filler {
-    pub async fn run(mut self, state: &StateTopic, health: &Health) -> Result<(), Closed> {
+    pub async fn run(mut self, link: &Link, state: &StateTopic, health: &Health) -> Result<(), Closed> {
         let part = format!("backfill of {}", self.table);
         let writer = state.writer().await;
         let mut view = persist(health, &part, || async { StateView::new(&self.kafka) }).await;
@@ -90,8 +89,8 @@ impl Filler {
                     break;
                 }
                 sleep_until(work.retry_at.max(self.not_before)).await;
-                if self.fetch_page(work).await? {
-                    self.link.outlet.flush().await?;
+                if self.fetch_page(link, work).await? {
+                    link.outlet.flush().await?;
                     let answer = [BackfillAnswer { request: work.request.clone(), answered_ns: now_ns() }];
                     persist(health, &part, || writer.put(&answer)).await;
                     tracing::info!(
@@ -132,7 +131,7 @@ impl Filler {
     }
 
     /// Fetches and queues the request's next page. Returns whether that was its last.
-    async fn fetch_page(&mut self, work: &mut Work) -> Result<bool, Closed> {
+    async fn fetch_page(&mut self, link: &Link, work: &mut Work) -> Result<bool, Closed> {
         let last = work.next.saturating_add(work.page - 1).min(work.request.last);
         let fetched = match self.url(&work.request.key, work.next, last) {
             Ok(url) => self.fetcher.get(url.clone(), None).await.map(|reply| (public_url(&url), reply.body)),
@@ -147,10 +146,9 @@ impl Filler {
             Ok((_, body)) if body.is_empty() => {}
             Ok((source, body)) => {
                 let origin = Origin::Backfill { table: self.table.clone(), key: work.request.key.clone() };
-                let mut chunk =
-                    Chunk::new(Arc::new(Context { origin, ..self.link.context(source) }), now_ns());
+                let mut chunk = Chunk::new(Arc::new(Context { origin, ..link.context(source) }), now_ns());
                 chunk.push(self.minter.mint(), &body);
-                self.link.outlet.send(chunk).await?;
+                link.outlet.send(chunk).await?;
             }
             // Only this says that the range is gone. A 404 is as likely a mistake in the URL.
             Err(FetchError::Status { status: 410, .. }) => {}
@@ -174,19 +172,19 @@ impl Filler {
 
     fn fill(&self, key: &[String], first: i64, last: i64) -> String {
         let (first, last) = (i128::from(first), i128::from(last));
-        let numbers = [
-            ("first", first),
-            ("last", last),
-            ("count", last - first + 1),
-            ("after", first - 1),
-            ("before", last + 1),
-        ];
-        let numbers = numbers.map(|(name, number)| (name, number.to_string()));
-        let key: Vec<_> = key.iter().map(|part| url_part(part)).collect();
-        let columns = self.key_columns.iter().map(String::as_str).zip(key.iter().cloned());
-        let values = numbers.into_iter().chain(columns).chain([("key", key.join("/"))]);
-        values.fold(self.settings.url.expose().to_owned(), |url, (name, value)| {
-            url.replace(&format!("{{{name}}}"), &value)
+        fill(self.settings.url.expose(), |name| match name {
+            "first" => Some(first.to_string()),
+            "last" => Some(last.to_string()),
+            "count" => Some((last - first + 1).to_string()),
+            "after" => Some((first - 1).to_string()),
+            "before" => Some((last + 1).to_string()),
+            "key" => Some(key.iter().map(|part| url_part(part)).collect::<Vec<_>>().join("/")),
+            _ => self
+                .key_columns
+                .iter()
+                .zip(key)
+                .find(|(column, _)| *column == name)
+                .map(|(_, part)| url_part(part)),
         })
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use feedlog_common::kafka::Record;
 use feedlog_common::retry::persist;
-use feedlog_common::{Health, Kafka, records};
+use feedlog_common::{Health, records};
 use feedlog_feeds::Capture;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -19,24 +19,38 @@ const WRITE_EVERY: Duration = Duration::from_millis(250);
 /// Only a feed that keeps reconnecting while the state topic alone is away comes near this.
 const MAX_UNWRITTEN: usize = 100_000;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Captures {
-    kafka: Kafka,
     unwritten: Arc<Mutex<HashMap<String, records::Capture>>>,
 }
 
-impl Captures {
-    pub fn new(kafka: &Kafka) -> Self {
-        Self { kafka: kafka.clone(), unwritten: Arc::default() }
-    }
+/// One feed's way to note its intervals.
+pub struct Recorder {
+    captures: Captures,
+    feed: String,
+    subflows: u32,
+}
 
-    pub fn note(&self, feed: &str, Capture { subflow, leg, from_ns, to_ns }: Capture) {
-        let subflows = self.kafka.pipeline().feeds[feed].subflows();
-        let record = records::Capture { feed: feed.into(), subflow, subflows, leg, from_ns, to_ns };
-        let mut unwritten = self.unwritten.lock();
+impl Recorder {
+    pub fn note(&self, Capture { subflow, leg, from_ns, to_ns }: Capture) {
+        let record = records::Capture {
+            feed: self.feed.clone(),
+            subflow,
+            subflows: self.subflows,
+            leg,
+            from_ns,
+            to_ns,
+        };
+        let mut unwritten = self.captures.unwritten.lock();
         if from_ns <= to_ns && unwritten.len() < MAX_UNWRITTEN {
             unwritten.insert(record.key(), record);
         }
+    }
+}
+
+impl Captures {
+    pub fn recorder(&self, feed: &str, subflows: u32) -> Recorder {
+        Recorder { captures: self.clone(), feed: feed.into(), subflows }
     }
 
     /// Writes what is noted, until `done` fires and then once more.

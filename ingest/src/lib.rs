@@ -6,7 +6,10 @@
 mod append;
 mod backfill;
 mod captures;
-mod observer;
+mod gaps;
+mod plan;
+mod reload;
+mod running;
 mod service;
 mod spool;
 mod state;
@@ -17,15 +20,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use feedlog_common::instance::Role;
+use feedlog_common::stats::broadcasting;
 use feedlog_common::{Health, Kafka};
 use feedlog_feeds::FeedError;
 pub use feedlog_feeds::{Share, Source};
 use feedlog_model::problem::suggest;
 use feedlog_model::{Pipeline, Problem, Problems};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use append::Counts;
 use append::Totals;
+pub use reload::follow_file;
 use service::Service;
 
 /// The part of the health that fails until everything has been set going.
@@ -35,6 +42,8 @@ const STARTING: &str = "ingest";
 pub enum IngestError {
     #[error("the pipeline cannot be run")]
     Pipeline(#[from] Problems),
+    #[error(transparent)]
+    Kafka(#[from] feedlog_common::KafkaError),
     #[error("instance {instance} of {instances} does not exist; instances count from 0")]
     Share { instance: u32, instances: u32 },
     #[error("feed {feed}: {cause}")]
@@ -59,10 +68,8 @@ pub struct Ingest {
     share: Share,
     spool_dir: PathBuf,
     own_sources: HashMap<String, Arc<dyn Source>>,
+    reloaded: watch::Sender<Option<Kafka>>,
 }
-
-/// Each feed that has a topic of ours, with its source if this instance has one for it.
-type Sources<'a> = Vec<(&'a str, Option<Arc<dyn Source>>)>;
 
 impl Ingest {
     pub fn new(pipeline: &Pipeline) -> Result<Self, Problems> {
@@ -80,6 +87,7 @@ impl Ingest {
                 .as_ref()
                 .map_or_else(|| state_dir().join("feedlog"), |dir| pipeline.resolve(dir)),
             own_sources: HashMap::new(),
+            reloaded: watch::Sender::default(),
         })
     }
 
@@ -114,9 +122,16 @@ impl Ingest {
     }
 
     /// Runs every feed until `stop`, then drains within `limits.drain`. It fails early only when every
-    /// source has failed.
+    /// source fails from the start.
     pub async fn run(&self, stop: CancellationToken) -> Result<(), IngestError> {
-        Service::new(self, &stop).serve().await
+        broadcasting(&self.kafka, Role::Ingest, &self.health, Service::new(self, &stop).serve()).await
+    }
+
+    /// Makes a running service restart the feeds that differ in `pipeline`, and leave the others alone. If
+    /// it cannot run the new pipeline, it logs why and changes nothing.
+    pub fn reload(&self, pipeline: &Pipeline) -> Result<(), Problems> {
+        self.reloaded.send_replace(Some(Kafka::new(pipeline)?));
+        Ok(())
     }
 
     /// Appends one source to a feed's topic, and returns when Kafka has all of it or after `stop`. With
@@ -144,31 +159,5 @@ impl Ingest {
             ),
         };
         Err(pipeline.problems(vec![Problem::new(["feeds"], message)]))
-    }
-
-    fn sources(&self) -> Result<Sources<'_>, Problems> {
-        let pipeline = self.kafka.pipeline();
-        let mut sources = Vec::new();
-        for (name, feed) in pipeline.feeds.iter().filter(|(_, feed)| feed.kafka.is_none()) {
-            let source = match self.own_sources.get(name) {
-                Some(source) => Some(source.clone()),
-                None if feed.file.is_some() && self.share.instance > 0 => None,
-                None => feedlog_feeds::configured(pipeline, feed).map_err(|error| {
-                    pipeline.problems(vec![Problem::new(["feeds", name], error.to_string())])
-                })?,
-            };
-            if feed.http.is_some() || feed.tcp.as_ref().is_some_and(|tcp| tcp.listen.is_some()) {
-                self.health.fail(&observer::feed_part(name), "not listening yet");
-            }
-            if feed.legs > self.share.instances {
-                tracing::warn!(feed = %name, "legs share this process, and end with it; run {} --instances", feed.legs);
-            }
-            sources.push((name.as_str(), source));
-        }
-        Ok(sources)
-    }
-
-    fn spool_folder(&self, feed: &str) -> PathBuf {
-        self.spool_dir.join(&self.kafka.pipeline().name).join(self.share.instance.to_string()).join(feed)
     }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use feedlog_common::admin;
 use feedlog_common::program::{self, ServiceArgs, Usage};
-use feedlog_ingest::{Ingest, Share};
+use feedlog_ingest::{Ingest, Share, follow_file};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -38,8 +38,12 @@ fn main() -> ExitCode {
         if let Some(dir) = spool_dir {
             ingest = ingest.spool_dir(dir);
         }
+        let reloading = follow_file(&ingest, &service.config)?;
         admin::serve(service.admin, ingest.health()).await?;
-        let outcome = ingest.run(stop).await;
+        let outcome = tokio::select! {
+            outcome = ingest.run(stop) => outcome,
+            never = reloading => match never {},
+        };
         let counts = ingest.counts();
         tracing::info!("stopped; received {} messages and appended {}", counts.received, counts.appended);
         Ok(outcome.map(|()| ExitCode::SUCCESS)?)

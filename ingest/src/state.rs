@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use feedlog_common::kafka::{State, StateView};
-use feedlog_common::records::Position;
+use feedlog_common::records::{self, Position};
 use feedlog_common::retry::persist;
 use feedlog_common::{Health, Kafka, KafkaError};
-use feedlog_feeds::{FeedError, Positions};
+use feedlog_feeds::{FeedError, Positions, Skipped};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -59,6 +59,26 @@ impl Positions for StateTopic {
         Box::pin(async move {
             let positions = self.positions().await.map_err(FeedError::other)?;
             Ok(positions.lock().get(name).map(|value| value.clone().into_bytes()))
+        })
+    }
+
+    fn record_skipped<'a>(
+        &'a self,
+        feed: &'a str,
+        ranges: &'a [Skipped],
+    ) -> BoxFuture<'a, Result<(), FeedError>> {
+        Box::pin(async move {
+            let record = |&Skipped { epoch, first, last, from_ns, to_ns }| records::Skipped {
+                feed: feed.into(),
+                epoch,
+                first,
+                last,
+                from_ns,
+                to_ns,
+            };
+            let (records, state): (Vec<_>, _) = (ranges.iter().map(record).collect(), self.writer().await);
+            persist(&self.health, "storing skipped ranges", || state.put(&records)).await;
+            Ok(())
         })
     }
 

@@ -21,7 +21,7 @@ pub use overflow::Overflow;
 pub use uplink::Uplink;
 use window::Window;
 
-use crate::captures::Captures;
+use crate::captures::Recorder;
 use crate::spool::Spool;
 
 const WINDOW_BYTES: usize = 16 << 20;
@@ -52,7 +52,7 @@ pub struct Appender {
     overflow: Option<Overflow>,
     uplink: Uplink,
     meter: Meter,
-    captures: Captures,
+    captures: Recorder,
 }
 
 impl Appender {
@@ -62,7 +62,7 @@ impl Appender {
         uplink: Uplink,
         overflow: Option<Overflow>,
         meter: Meter,
-        captures: Captures,
+        captures: Recorder,
     ) -> Self {
         let (confirmer, window) = (inlet.confirmer(), Window::new(WINDOW_BYTES));
         Self { feed: feed.into(), inlet, confirmer, held: None, window, overflow, uplink, meter, captures }
@@ -201,10 +201,7 @@ impl Appender {
             match entry.parcel.item {
                 Item::Messages(chunk) => self.meter.appended(&chunk),
                 Item::Captured(capture) => {
-                    self.captures.note(
-                        &self.feed,
-                        Capture { from_ns: capture.from_ns.max(whole_since_ns), ..capture },
-                    );
+                    self.captures.note(Capture { from_ns: capture.from_ns.max(whole_since_ns), ..capture });
                 }
                 Item::Barrier => {}
             }
@@ -244,7 +241,7 @@ impl Appender {
             dropped += if whole { 0 } else { count(&parcel) };
         }
         self.tidy();
-        if let Some(spool) = self.overflow.and_then(|overflow| overflow.spool) {
+        if let Some(spool) = self.overflow.as_mut().and_then(|overflow| overflow.spool.take()) {
             let (feed, size_bytes) = (&self.feed, spool.size_bytes());
             match spool.close() {
                 Ok(()) if size_bytes == 0 => {}

@@ -78,3 +78,9 @@ impl Overflow {
         }
     }
 }
+
+impl Drop for Overflow {
+    fn drop(&mut self) {
+        self.health.retire(&self.part());
+    }
+}

@@ -33,10 +33,14 @@ struct Route {
 }
 
 impl Route {
+    /// The parts of the health that say why there is no producer, and that there is none.
+    fn parts(&self) -> [String; 2] {
+        [format!("topic {}", self.kafka.feed_topic(&self.feed).name), format!("producer of {}", self.feed)]
+    }
+
     fn connect(&self, pause: Duration, state: &str) -> Stage {
         let Self { kafka, feed, health, runtime } = self.clone();
-        let part = format!("topic {}", kafka.feed_topic(&feed).name);
-        let waiting = format!("producer of {feed}");
+        let [part, waiting] = self.parts();
         health.fail(&waiting, state);
         Stage::Connecting(AbortOnDropHandle::new(runtime.spawn(async move {
             tokio::time::sleep(pause).await;
@@ -83,5 +87,14 @@ impl Uplink {
             self.stage = self.route.connect(REBUILD_PAUSE, &cause);
             window.rewind();
         }
+    }
+}
+
+impl Drop for Uplink {
+    fn drop(&mut self) {
+        if let Stage::Connecting(task) = &self.stage {
+            task.abort();
+        }
+        self.route.parts().iter().for_each(|part| self.route.health.retire(part));
     }
 }

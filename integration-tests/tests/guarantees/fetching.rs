@@ -1,30 +1,75 @@
-//! What ingest fetches itself: a polled cursor lives in Kafka, and the example beacons run as documented.
+//! What ingest fetches itself: polled pages behind a cursor that lives in Kafka, missing ranges, and beacons.
 
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use feedlog_integration_tests::{Pipeline, until};
+use feedlog_integration_tests::{Pipeline, TRADES_TABLE, until};
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
-/// Serves pages `/0` to `/9`, each naming the next, and lists the pages asked for.
-async fn pages() -> (String, Arc<Mutex<Vec<u32>>>) {
+/// Answers each request's target with a status line's end, headers and a body. Returns its URL.
+async fn serve(mut answer: impl FnMut(&str) -> String + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, asked) =
-        (format!("http://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
-    let log = asked.clone();
+    let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let (mut stream, mut head) = (BufReader::new(stream), String::new());
             while stream.read_line(&mut head).await.is_ok_and(|length| length > 2) {}
-            let Some(page) = head.chars().nth("GET /".len()).and_then(|digit| digit.to_digit(10)) else {
-                continue;
-            };
-            log.lock().unwrap().push(page);
-            let reply = format!("HTTP/1.0 200 OK\r\n\r\n{{\"page\":{page},\"next\":{}}}", 9.min(page + 1));
-            let _ = stream.write_all(reply.as_bytes()).await;
+            if let Some(target) = head.split(' ').nth(1) {
+                let _ = stream.write_all(format!("HTTP/1.0 {}", answer(target)).as_bytes()).await;
+            }
         }
     });
-    (url, asked)
+    url
+}
+
+/// Serves pages `/0` to `/9`, each naming the next, and lists the pages asked for.
+async fn pages() -> (String, Arc<Mutex<Vec<u32>>>) {
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let log = asked.clone();
+    let page = move |target: &str| {
+        let page: u32 = target[1..].parse().unwrap();
+        log.lock().unwrap().push(page);
+        format!("200 OK\r\n\r\n{{\"page\":{page},\"next\":{}}}", 9.min(page + 1))
+    };
+    (serve(page).await, asked)
+}
+
+#[tokio::test]
+async fn a_missing_range_is_fetched_in_pages_at_the_venues_pace_and_answered_once() {
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let log = asked.clone();
+    let url = serve(move |target| {
+        let mut log = log.lock().unwrap();
+        log.push(Instant::now());
+        match log.len() {
+            2 => "429 Slow Down\r\nRetry-After: 2\r\n\r\n".into(),
+            _ => format!("200 OK\r\n\r\n{target}"),
+        }
+    });
+    let backfill =
+        format!("url: '{}/{{symbol}}?from={{first}}&n={{count}}', page: 10, every: 100ms", url.await);
+    let table = format!("trades: {{ feed: ticks, backfill: {{ {backfill} }}, {TRADES_TABLE} }}");
+    let pipeline =
+        Pipeline::new(&format!("feeds: {{ ticks: {{ partitions: 1 }} }}\ntables: {{ {table} }}")).await;
+    let ingest = pipeline.ingest().ready().await;
+    let state = pipeline.topic("_state");
+    let request = r#"{"version":1,"record":{"table":"trades","key":["A/B"],"epoch":0,"first":5,"last":27}}"#;
+    let request = FutureRecord::to(&state).key(r#"backfill-request/trades/["A/B"]/0/5/27"#).payload(request);
+    let producer: FutureProducer = pipeline.servers.kafka_client().create().unwrap();
+    producer.send(request, Duration::from_secs(10)).await.unwrap();
+
+    assert!(pipeline.wait_for_records("_state", 2).await[1].text().contains("answered_ns"));
+    let replies = pipeline.records("ticks").await;
+    let expected = ["/A%2FB?from=5&n=10", "/A%2FB?from=15&n=10", "/A%2FB?from=25&n=3"];
+    assert_eq!(replies.iter().map(|reply| reply.text()).collect::<Vec<_>>(), expected);
+    ingest.terminate().await.success();
+    let _ingest = pipeline.ingest().ready().await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    let pauses_ms: Vec<_> =
+        asked.lock().unwrap().windows(2).map(|pair| (pair[1] - pair[0]).as_millis()).collect();
+    assert!(matches!(pauses_ms[..], [(100..), (2000..), (100..)]), "{pauses_ms:?}");
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 //! The intervals in which a feed that cannot resend was listening. Blind time is their complement.
 //!
-//! An interval errs on the short side. It runs from one message to a later one, never to "now", because a
-//! dead connection looks like a quiet one. And after the reader was held up, what it reads is old and the
+//! An interval errs on the short side. It runs from one sign of life to a later one, never to "now", because
+//! a dead connection looks like a quiet one. Pongs carry it through a quiet market, but if the connection
+//! then fails, it is cut back to the last message. And after the reader was held up, what it reads is old and the
 //! source may already have given up on it, so nothing is vouched for until it has read freely for a while.
 
 use feedlog_model::Context;
@@ -32,6 +33,7 @@ pub(crate) struct Capturing {
     leg: u32,
     wanted: bool,
     span_ns: Option<(i64, i64)>,
+    heard_ns: i64,
     reported_ns: i64,
     awake_ns: i64,
     doubt_until_ns: i64,
@@ -44,7 +46,16 @@ impl Capturing {
     /// Reports nothing unless intervals are `wanted`.
     pub fn new(context: &Context, wanted: bool, now_ns: i64) -> Self {
         let Context { subflow, leg, .. } = *context;
-        Capturing { subflow, leg, wanted, span_ns: None, reported_ns: 0, awake_ns: now_ns, doubt_until_ns: 0 }
+        Capturing {
+            subflow,
+            leg,
+            wanted,
+            span_ns: None,
+            heard_ns: 0,
+            reported_ns: 0,
+            awake_ns: now_ns,
+            doubt_until_ns: 0,
+        }
     }
 
     /// Whether the reader has been held up since it last called [`Capturing::advance`].
@@ -64,12 +75,27 @@ impl Capturing {
         if self.wanted && heard && now_ns >= self.doubt_until_ns {
             let (_, to_ns) = self.span_ns.get_or_insert((now_ns, now_ns));
             *to_ns = now_ns.max(*to_ns);
+            self.heard_ns = now_ns;
         }
         let (_, to_ns) = self.span_ns?;
         (to_ns != self.reported_ns && now_ns - self.reported_ns >= REPORT_NS).then(|| self.report())?
     }
 
-    /// Ends the interval at its last message.
+    /// Like [`Capturing::advance`], for a sign of life that is no message.
+    pub fn note_alive(&mut self, now_ns: i64) -> Option<Capture> {
+        let heard_ns = self.heard_ns;
+        let due = self.advance(now_ns, true);
+        self.heard_ns = heard_ns;
+        due
+    }
+
+    /// Takes back what only [`Capturing::note_alive`] vouched for.
+    pub fn retract(&mut self) {
+        if let Some((from_ns, to_ns)) = &mut self.span_ns {
+            *to_ns = self.heard_ns.clamp(*from_ns, *to_ns);
+        }
+    }
+
     pub fn end(&mut self) -> Option<Capture> {
         let last = self.report();
         self.span_ns = None;

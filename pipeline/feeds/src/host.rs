@@ -6,6 +6,7 @@ use std::sync::Arc;
 use feedlog_model::{Chunk, Context, MessageId, Origin, Pipeline};
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Capture, Closed, FeedError, Item, MemoryPositions, Outlet, Positions};
@@ -44,7 +45,7 @@ pub enum Event {
     /// A connection is open. One `Disconnected` follows.
     Connected,
     Disconnected,
-    /// A sub-flow failed and will be tried again. It is unhealthy until it has `Recovered`.
+    /// A sub-flow has trouble, and goes on trying. It is unhealthy until it has `Recovered`.
     Failing {
         subflow: u32,
         leg: u32,
@@ -90,6 +91,8 @@ pub struct Host {
     /// This machine's name.
     pub name: String,
     pub origin: Origin,
+    /// Waking its waiters makes WebSocket feeds replace their connections.
+    pub renew: Arc<Notify>,
     pub(crate) servers: Arc<crate::http::Servers>,
 }
 
@@ -104,6 +107,7 @@ impl Host {
             max_message_bytes: pipeline.limits.message.0,
             name: host_name(),
             origin: Origin::Live,
+            renew: Arc::default(),
             servers: Arc::default(),
         }
     }
@@ -156,13 +160,20 @@ impl Link {
         }
     }
 
+    /// A link whose cancellation follows this one's, and can also come alone.
+    pub fn child(&self) -> Self {
+        let mut child = self.clone();
+        child.host.cancel = self.host.cancel.child_token();
+        child
+    }
+
     /// Logs the event and tells the observer.
     pub fn report(&self, event: Event) {
         let feed = &self.feed;
         match &event {
             Event::Listening(address) => tracing::info!(%feed, %address, "listening"),
             Event::Failing { subflow, leg, cause } => {
-                tracing::warn!(%feed, subflow, leg, "{cause}; trying again")
+                tracing::warn!(%feed, subflow, leg, "{cause}")
             }
             Event::Rejected { cause } => tracing::debug!(%feed, "rejected a sender: {cause}"),
             Event::Connected | Event::Disconnected | Event::Recovered { .. } => {}

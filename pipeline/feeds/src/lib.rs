@@ -10,6 +10,7 @@ mod capture;
 mod error;
 mod fetch;
 pub mod file;
+mod fix;
 mod host;
 mod http;
 mod listen;
@@ -33,7 +34,7 @@ pub use error::{BoxError, FeedError};
 pub use fetch::{FetchError, Fetcher, Reply};
 pub use host::{Abilities, Event, Host, Link, Observer, REFUSED_HEAD_BYTES, Share, Source, refusal};
 pub use pending::Pending;
-pub use positions::{MemoryPositions, Positions};
+pub use positions::{MemoryPositions, Positions, Skipped};
 pub use queue::{Closed, Confirmer, Empty, Inlet, Item, Outlet, Parcel, Receipt, Ticket, queue};
 pub use schedule::{Beacon, Polled, Reading, Round, Scheduled};
 
@@ -46,9 +47,11 @@ pub fn configured(pipeline: &Pipeline, feed: &Feed) -> Result<Option<Arc<dyn Sou
     Ok(Some(if let Some(settings) = &feed.websocket {
         Arc::new(websocket::WebSocketSource::new(pipeline, feed, settings)?)
     } else if let Some(settings) = &feed.http {
-        Arc::new(http::HttpSource::new(feed, settings))
+        Arc::new(http::HttpSource::new(pipeline, feed, settings)?)
     } else if let Some(settings) = &feed.tcp {
-        Arc::new(tcp::TcpSource::new(feed, settings))
+        Arc::new(tcp::TcpSource::new(pipeline, feed, settings)?)
+    } else if let Some(settings) = &feed.fix {
+        Arc::new(fix::FixSource::new(pipeline, settings)?)
     } else if let Some(settings) = &feed.file {
         Arc::new(file::FileSource::new(pipeline, feed, settings.clone()))
     } else if let Some(settings) = &feed.poll {

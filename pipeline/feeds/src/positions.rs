@@ -16,6 +16,30 @@ pub trait Positions: Send + Sync {
 
     /// Resolves when the value is durable.
     fn save<'a>(&'a self, name: &'a str, value: Vec<u8>) -> BoxFuture<'a, Result<(), FeedError>>;
+
+    /// Resolves when these possible losses are on record. The feed has logged them, which is all that a
+    /// host without a record needs.
+    fn record_skipped<'a>(
+        &'a self,
+        _feed: &'a str,
+        _ranges: &'a [Skipped],
+    ) -> BoxFuture<'a, Result<(), FeedError>> {
+        Box::pin(async { Ok(()) })
+    }
+}
+
+/// Numbered messages that a position moves past although they never came.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Skipped {
+    /// When this count started from 1. All times are nanoseconds since 1970.
+    pub epoch: i64,
+    pub first: u64,
+    /// Included. `None` where a reset ended the count, so that it is not known how far it had come.
+    pub last: Option<u64>,
+    /// The last time that nothing was missing, if there was one.
+    pub from_ns: Option<i64>,
+    /// When they were given up.
+    pub to_ns: i64,
 }
 
 impl dyn Positions {

@@ -5,14 +5,12 @@
 
 use std::time::Duration;
 
-use feedlog_model::config::Address;
+use feedlog_model::config::{Address, Reconnect};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 
 use crate::{Closed, Event, FeedError, Link};
 
-const FIRST_DELAY: Duration = Duration::from_millis(50);
-const LONGEST_DELAY: Duration = Duration::from_secs(10);
 /// With one more earned every [`QUICK_EARNED_EVERY`], this stays under 150 in ten minutes.
 const QUICK_BUDGET: f64 = 100.0;
 const QUICK_EARNED_EVERY: Duration = Duration::from_secs(15);
@@ -64,6 +62,7 @@ pub(crate) struct Redial {
     link: Link,
     subflow: u32,
     leg: u32,
+    bounds: Reconnect,
     delay: Duration,
     quick: f64,
     counted_at: Instant,
@@ -72,8 +71,21 @@ pub(crate) struct Redial {
 
 impl Redial {
     pub fn new(link: &Link, subflow: u32, leg: u32) -> Self {
-        let (delay, quick, counted_at) = (FIRST_DELAY, QUICK_BUDGET, Instant::now());
-        Self { link: link.clone(), subflow, leg, delay, quick, counted_at, worked: false }
+        let (bounds, quick, counted_at) = (Reconnect::default(), QUICK_BUDGET, Instant::now());
+        Self {
+            link: link.clone(),
+            subflow,
+            leg,
+            bounds,
+            delay: Duration::ZERO,
+            quick,
+            counted_at,
+            worked: false,
+        }
+    }
+
+    pub fn within(self, bounds: Reconnect) -> Self {
+        Self { bounds, ..self }
     }
 
     /// The current connection has brought a message.
@@ -95,11 +107,11 @@ impl Redial {
         self.quick = QUICK_BUDGET.min(self.quick + since.div_duration_f64(QUICK_EARNED_EVERY));
         if std::mem::take(&mut self.worked) && self.quick >= 1.0 {
             self.quick -= 1.0;
-            self.delay = FIRST_DELAY;
-        } else {
-            self.delay = LONGEST_DELAY.min(self.delay * 2);
+            self.delay = Duration::ZERO;
         }
-        let pause = tokio::time::sleep(self.delay.mul_f64(rand::random_range(0.5..1.0)));
+        let Reconnect { min, max } = self.bounds;
+        self.delay = (self.delay.max(min.0) * 2).min(max.0);
+        let pause = tokio::time::sleep(self.delay.mul_f64(rand::random_range(0.5..1.0)).max(min.0));
         Ok(self.link.host.cancel.run_until_cancelled(pause).await.is_some())
     }
 }

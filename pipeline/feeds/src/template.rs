@@ -17,18 +17,31 @@ pub fn public_url(url: &url::Url) -> String {
 }
 
 /// `value` as the inside of a JSON string.
-fn json_part(value: &str) -> String {
+pub(crate) fn json_part(value: &str) -> String {
     let quoted = serde_json::Value::from(value).to_string();
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-/// Fills `{position}` and, for a whole number, `{next}`.
-pub(crate) fn with_position(template: &str, position: &str) -> String {
-    let next = position
-        .parse::<u64>()
-        .map_or_else(|_| json_part(position), |number| number.saturating_add(1).to_string());
-    let parts = template.split("{position}").map(|part| part.replace("{next}", &next));
-    parts.collect::<Vec<_>>().join(&json_part(position))
+/// Replaces each `{name}` that `value` knows. What it puts in is not looked at again.
+pub fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let mut parts = template.split('{');
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
+            Some((value, rest)) => text.extend([&value, rest]),
+            None => text.extend(["{", part]),
+        }
+    }
+    text
+}
+
+/// What `{position}` and, one further for a whole number, `{next}` stand for in a text.
+pub(crate) fn position_part(name: &str, position: &str) -> Option<String> {
+    match (name, position.parse::<u64>()) {
+        ("next", Ok(number)) => Some(number.saturating_add(1).to_string()),
+        ("position" | "next", _) => Some(json_part(position)),
+        _ => None,
+    }
 }
 
 /// The texts that `template` stands for: one for each symbol if it says `{symbol}`, else one.
@@ -70,6 +83,7 @@ mod tests {
 
     #[test]
     fn a_position_stays_text() {
+        let with_position = |template, position| fill(template, |name| position_part(name, position));
         assert_eq!(with_position(r#"{"after":{position},"from":{next}}"#, "7"), r#"{"after":7,"from":8}"#);
         assert_eq!(with_position(r#""{position}""#, r#"a","{next}"#), r#""a\",\"{next}""#);
     }

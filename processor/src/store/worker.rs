@@ -37,7 +37,7 @@ impl Worker {
     pub fn new(store: &Arc<Store>, feed: &str, rules: Rules) -> Result<Self, Error> {
         let pipeline = store.kafka.pipeline();
         let schemas = store.plan.tables().iter();
-        let expects_copies = rules.rewrite_ns.is_none() && pipeline.feeds[feed].legs > 1;
+        let expects_copies = rules.rewrite_ns.is_none() && pipeline.has_copies(feed);
         Ok(Self {
             store: store.clone(),
             feed: feed.to_owned(),

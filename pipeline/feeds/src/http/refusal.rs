@@ -11,6 +11,8 @@ pub(super) enum Refusal {
     Method,
     #[error("send the feed's token as `Authorization: Bearer TOKEN`")]
     Token,
+    #[error("a web page may post only to a feed that has a token")]
+    Browser,
     #[error("the only Content-Encoding understood is gzip")]
     Encoding,
     #[error("{0}")]
@@ -25,7 +27,7 @@ pub(super) enum Refusal {
     Stalled,
     #[error("not confirmed in time, and it may still be; send it again with the same Idempotency-Key")]
     Unconfirmed,
-    #[error("the feed is stopping")]
+    #[error("the feed is stopped or paused")]
     Stopping,
 }
 
@@ -36,6 +38,7 @@ impl IntoResponse for Refusal {
             Self::NoSuchFeed => (StatusCode::NOT_FOUND, None),
             Self::Method => (StatusCode::METHOD_NOT_ALLOWED, Some((header::ALLOW, "POST"))),
             Self::Token => (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer"))),
+            Self::Browser => (StatusCode::FORBIDDEN, None),
             Self::Encoding => (StatusCode::UNSUPPORTED_MEDIA_TYPE, None),
             Self::Malformed(_) => (StatusCode::BAD_REQUEST, None),
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, None),

@@ -70,6 +70,8 @@ impl Route {
         } else if self.settings.token.as_ref().is_some_and(|token| !is_token(token, bearer.trim().as_bytes()))
         {
             Err(Refusal::Token)
+        } else if self.settings.token.is_none() && head.headers.contains_key(header::ORIGIN) {
+            Err(Refusal::Browser)
         } else if self.overdue.lock().as_ref().is_some_and(|receipt| !receipt.is_durable()) {
             Err(Refusal::Stalled)
         } else {

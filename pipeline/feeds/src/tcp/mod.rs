@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use feedlog_model::config::{Address, Feed, Tcp};
-use feedlog_model::{Context, CsvLayout, now_ns};
+use feedlog_model::{Context, CsvLayout, Pipeline, now_ns};
 use futures::future::{BoxFuture, try_join_all};
 use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
 
 use crate::capture::Capturing;
-use crate::listen::bind;
+use crate::listen::Listener;
 use crate::redial::{Lost, Redial, dial};
 use crate::{Abilities, Event, FeedError, Link, Source};
 use peer::Peer;
@@ -24,11 +25,13 @@ pub(crate) struct TcpSource {
     settings: Tcp,
     legs: u32,
     csv: Option<CsvLayout>,
+    tls: Option<TlsAcceptor>,
 }
 
 impl TcpSource {
-    pub fn new(feed: &Feed, settings: &Tcp) -> Self {
-        Self { settings: settings.clone(), legs: feed.legs, csv: feed.declared_csv() }
+    pub fn new(pipeline: &Pipeline, feed: &Feed, settings: &Tcp) -> Result<Self, FeedError> {
+        let tls = settings.tls.as_ref().map(|tls| crate::tls::acceptor(pipeline, tls)).transpose()?;
+        Ok(Self { settings: settings.clone(), legs: feed.legs, csv: feed.declared_csv(), tls })
     }
 
     fn context(&self, link: &Link, address: impl std::fmt::Display, leg: u32) -> Arc<Context> {
@@ -36,8 +39,8 @@ impl TcpSource {
     }
 
     async fn listen(&self, link: &Link, address: &Address) -> Result<(), FeedError> {
-        let (listener, local) = bind(address).await?;
-        link.report(Event::Listening(local));
+        let mut listener = Listener::bind(address, self.tls.clone()).await?;
+        link.report(Event::Listening(listener.address));
         let context = self.context(link, address, 0);
         // A sender can reach us whenever we listen, so that is what is vouched for.
         let mut capturing = Capturing::new(&context, !self.settings.ack, now_ns());
@@ -45,18 +48,11 @@ impl TcpSource {
         let mut senders = JoinSet::new();
         loop {
             tokio::select! {
-                accepted = listener.accept(), if senders.len() < MAX_SENDERS => match accepted {
-                    Ok((stream, _)) => {
-                        let _ = stream.set_nodelay(true);
-                        let idle_timeout = self.settings.idle_timeout.map(|period| period.0);
-                        let mut peer = Peer::new(link, &context, &self.settings, idle_timeout, false);
-                        senders.spawn(async move { peer.serve(stream, || ()).await });
-                    }
-                    Err(error) => {
-                        tracing::warn!(feed = %link.feed, "cannot accept a sender: {error}");
-                        ticks.tick().await;
-                    }
-                },
+                stream = listener.next(), if senders.len() < MAX_SENDERS => {
+                    let idle_timeout = self.settings.idle_timeout.map(|period| period.0);
+                    let mut peer = Peer::new(link, &context, &self.settings, idle_timeout, false);
+                    senders.spawn(async move { peer.serve(stream, || ()).await });
+                }
                 Some(ended) = senders.join_next() => sender_ended(link, ended)?,
                 _ = ticks.tick() => link.record(capturing.advance(now_ns(), true)).await?,
                 () = link.host.cancel.cancelled() => break,
@@ -72,11 +68,11 @@ impl TcpSource {
     async fn dial(&self, link: &Link, address: &Address, leg: u32) -> Result<(), FeedError> {
         let context = self.context(link, address, leg);
         let idle_timeout = Some(self.settings.idle_timeout.map_or(DIALED_IDLE_TIMEOUT, |period| period.0));
-        let mut redial = Redial::new(link, 0, leg);
+        let mut redial = Redial::new(link, 0, leg).within(self.settings.reconnect);
         while let Some(dialed) = link.host.cancel.run_until_cancelled(dial(address)).await {
             let ended = async {
                 let mut peer = Peer::new(link, &context, &self.settings, idle_timeout, true);
-                peer.serve(dialed?, || redial.note_working()).await?;
+                peer.serve(Box::new(dialed?), || redial.note_working()).await?;
                 Err(Lost::Retry("the source closed the connection".into()))
             }
             .await;

@@ -9,7 +9,6 @@ use std::time::Duration;
 use feedlog_model::config::{Secret, Tcp};
 use feedlog_model::{Context, Minter, now_ns};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, MissedTickBehavior, timeout};
 
 use crate::batch::Batch;
@@ -17,6 +16,7 @@ use crate::bounded::{Pieces, Whole};
 use crate::capture::Capturing;
 use crate::listen::is_token;
 use crate::redial::{Lost, OPENING_TIMEOUT};
+use crate::tls::Socket;
 use crate::{Event, Item, Link, Pending, READ_BYTES};
 
 /// At shutdown, how long a peer that cannot resend is still read, and how long any gets to take our last words.
@@ -65,7 +65,7 @@ impl Peer {
     }
 
     /// Runs until the peer has finished or the host is cancelled. Calls `heard` as bytes come.
-    pub async fn serve(&mut self, mut stream: TcpStream, heard: impl FnMut()) -> Result<(), Lost> {
+    pub async fn serve(&mut self, mut stream: Box<dyn Socket>, heard: impl FnMut()) -> Result<(), Lost> {
         let _connected = self.link.connected();
         if let Some(token) = self.token.take()
             && !timeout(OPENING_TIMEOUT, offers(&mut stream, &token)).await.unwrap_or(Ok(false))?
@@ -81,8 +81,8 @@ impl Peer {
         self.part(stream).await
     }
 
-    async fn read(&mut self, stream: &mut TcpStream, mut heard: impl FnMut()) -> Result<(), Lost> {
-        let (mut reader, mut writer) = stream.split();
+    async fn read(&mut self, stream: &mut Box<dyn Socket>, mut heard: impl FnMut()) -> Result<(), Lost> {
+        let (mut reader, mut writer) = tokio::io::split(stream);
         let cancel = self.link.host.cancel.clone();
         let mut cancelled = std::pin::pin!(cancel.cancelled());
         let mut ticks = tokio::time::interval(Capturing::TICK);
@@ -126,13 +126,20 @@ impl Peer {
     async fn take(&mut self, input: &[u8]) -> Result<(), Lost> {
         let (received_ns, lines_before) = (now_ns(), self.lines);
         let mut batch = Batch::new(&self.context, received_ns, input.len());
-        let mut start = 0;
+        let (mut start, mut speaks_http) = (0, false);
         for end in memchr::memchr_iter(b'\n', input) {
             self.lines += 1;
             self.line.finish(&input[start..end], |whole| {
                 let (Whole::Message(line) | Whole::Oversize(line)) = whole;
                 let message = line.strip_suffix(b"\r").unwrap_or(line);
-                if matches!(whole, Whole::Oversize(_)) || message.len() > self.link.host.max_message_bytes {
+                if self.lines == 1
+                    && !self.dialed
+                    && (line.starts_with(b"POST /") || line.ends_with(b" HTTP/1.1\r"))
+                {
+                    speaks_http = true;
+                } else if matches!(whole, Whole::Oversize(_))
+                    || message.len() > self.link.host.max_message_bytes
+                {
                     let reason = self.link.too_large();
                     if self.ack && self.unsent.len() < MAX_UNSENT_BYTES {
                         self.unsent.extend(format!("error: line {}: {reason}\n", self.lines).bytes());
@@ -143,6 +150,12 @@ impl Peer {
                 }
             });
             start = end + 1;
+        }
+        // Any web page can make a browser post to a local port.
+        if speaks_http {
+            let cause = "this feed takes plain lines, not HTTP".to_owned();
+            self.link.report(Event::Rejected { cause: cause.clone() });
+            return Err(Lost::Retry(cause));
         }
         self.line.add(&input[start..]);
         let receipt = batch.send(&self.link.outlet).await?;
@@ -171,7 +184,7 @@ impl Peer {
     }
 
     /// Sends the last count. Closing with unread input would reset the connection and could destroy it.
-    async fn part(&mut self, mut stream: TcpStream) -> Result<(), Lost> {
+    async fn part(&mut self, mut stream: Box<dyn Socket>) -> Result<(), Lost> {
         while !self.pending.is_empty() {
             self.unsent.extend(format!("{}\n", self.pending.next().await?).bytes());
         }
@@ -186,7 +199,7 @@ impl Peer {
 }
 
 /// Reads the first line and not a byte more.
-async fn offers(stream: &mut TcpStream, token: &Secret) -> std::io::Result<bool> {
+async fn offers(stream: &mut Box<dyn Socket>, token: &Secret) -> std::io::Result<bool> {
     const LONGEST_LINE_BYTES: usize = 4096;
     let mut line = Vec::new();
     while line.last() != Some(&b'\n') && line.len() < LONGEST_LINE_BYTES {

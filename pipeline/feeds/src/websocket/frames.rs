@@ -12,7 +12,8 @@ use crate::bounded::{Pieces, Whole};
 pub(super) enum Incoming<'a> {
     Data(Whole<'a>),
     Ping(&'a [u8]),
-    Close { code: Option<u16> },
+    Pong,
+    Close { code: Option<u16>, reason: &'a [u8] },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -68,10 +69,11 @@ impl Decoder {
                 rest = after;
                 match header.opcode() {
                     OpCode::Ping => emit(Incoming::Ping(payload)),
-                    OpCode::Close => {
-                        emit(Incoming::Close { code: payload.first_chunk().copied().map(u16::from_be_bytes) })
-                    }
-                    _ => {}
+                    OpCode::Close => emit(Incoming::Close {
+                        code: payload.first_chunk().copied().map(u16::from_be_bytes),
+                        reason: payload.get(2..).unwrap_or_default(),
+                    }),
+                    _ => emit(Incoming::Pong),
                 }
             } else if self.fragmented == (header.opcode() == OpCode::Continue) {
                 rest = &rest[offset..];
@@ -123,7 +125,7 @@ mod tests {
         .concat();
         let head = Incoming::Data(Whole::Oversize(&[b'x'; 1024]));
         let message = |bytes| Incoming::Data(Whole::Message(bytes));
-        let (ping, close) = (Incoming::Ping(b"hi"), Incoming::Close { code: Some(1008) });
+        let (ping, close) = (Incoming::Ping(b"hi"), Incoming::Close { code: Some(1008), reason: b"" });
         let expected = [
             &message(b"one"),
             &ping,

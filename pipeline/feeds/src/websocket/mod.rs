@@ -1,25 +1,27 @@
 //! The `websocket` feed: a subscription held over one or more connections.
 
+mod connection;
 mod flow;
 mod frames;
 mod numbering;
 mod open;
 mod progress;
+mod relay;
+mod request;
 mod talk;
 
-use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use feedlog_model::config::{Feed, WebSocket};
-use feedlog_model::id::hash_parts;
 use feedlog_model::key::{FieldReader, Pick};
 use feedlog_model::{CsvLayout, Pipeline};
 use futures::future::{BoxFuture, try_join_all};
+use memchr::memmem::Finder;
 use tokio_rustls::TlsConnector;
-use url::Url;
 
-use crate::template::{url_part, with_position, with_symbols};
 use crate::{Abilities, FeedError, Link, Source};
+use request::Subscription;
 
 pub(crate) struct WebSocketSource {
     settings: WebSocket,
@@ -27,15 +29,18 @@ pub(crate) struct WebSocketSource {
     /// One for each sub-flow.
     subscriptions: Vec<Subscription>,
     position: Option<FieldReader>,
+    refused: Vec<Finder<'static>>,
     csv: Option<CsvLayout>,
     tls: Option<TlsConnector>,
+    /// The pipeline file's.
+    folder: PathBuf,
 }
 
 impl WebSocketSource {
     pub fn new(pipeline: &Pipeline, feed: &Feed, settings: &WebSocket) -> Result<Self, FeedError> {
         let subscriptions =
             (0..settings.connections as usize).map(|subflow| Subscription::new(settings, subflow));
-        let subscriptions = subscriptions.collect::<Result<Vec<_>, _>>()?;
+        let subscriptions = subscriptions.collect::<Result<Vec<_>, _>>().map_err(FeedError::other)?;
         let secure = subscriptions.iter().any(|subscription| subscription.url.scheme() == "wss");
         let ca = settings.ca.as_ref().map(|ca| pipeline.resolve(ca));
         let position = settings.position.as_ref().map(|path| FieldReader::new(path, feed.format, Pick::Last));
@@ -44,8 +49,10 @@ impl WebSocketSource {
             legs: feed.legs,
             subscriptions,
             position: position.transpose().map_err(FeedError::other)?,
+            refused: settings.refused.iter().map(|text| Finder::new(text).into_owned()).collect(),
             csv: feed.declared_csv(),
-            tls: secure.then(|| crate::tls::connector(ca.as_deref())).transpose()?,
+            tls: secure.then(|| crate::tls::connector(ca.as_deref(), None)).transpose()?,
+            folder: pipeline.resolve("."),
         })
     }
 }
@@ -59,47 +66,7 @@ impl Source for WebSocketSource {
     fn run(self: Arc<Self>, link: Link) -> BoxFuture<'static, Result<(), FeedError>> {
         Box::pin(async move {
             let flows = link.host.flows(self.settings.connections, self.legs).into_iter();
-            try_join_all(flows.map(|(subflow, leg)| flow::Flow::run(&self, &link, subflow, leg)))
-                .await
-                .map(drop)
+            try_join_all(flows.map(|(subflow, leg)| relay::run(&self, &link, subflow, leg))).await.map(drop)
         })
-    }
-}
-
-/// One sub-flow's share of the symbols, and its URL.
-struct Subscription {
-    url: Url,
-    symbols: Vec<String>,
-}
-
-impl Subscription {
-    fn new(settings: &WebSocket, subflow: usize) -> Result<Self, FeedError> {
-        let symbols: Vec<_> =
-            settings.symbols.iter().skip(subflow).step_by(settings.connections as usize).cloned().collect();
-        let listed =
-            symbols.iter().map(|symbol| url_part(symbol)).collect::<Vec<_>>().join(&settings.separator);
-        let url = settings.url.expose().replace("{symbols}", &listed).replace("{symbol}", &listed);
-        Ok(Self { url: url.parse().map_err(FeedError::other)?, symbols })
-    }
-
-    /// Names the stream that a position belongs to. The host is left out, as a source may move.
-    fn fingerprint(&self) -> u64 {
-        hash_parts(&[self.url.path().as_bytes(), self.symbols.join("\n").as_bytes()]) as u64
-    }
-
-    /// The opening of a connection that resumes after a position, or subscribes afresh.
-    fn steps(&self, settings: &WebSocket, resumed: Option<&str>) -> VecDeque<talk::Step> {
-        let steps = if resumed.is_some() { &settings.resume } else { &settings.subscribe };
-        let fill = |template: &str| {
-            let texts = with_symbols(template, &self.symbols, &settings.separator).into_iter();
-            texts.map(|text| resumed.map(|position| with_position(&text, position)).unwrap_or(text)).collect()
-        };
-        steps
-            .iter()
-            .map(|step| talk::Step {
-                texts: step.send.as_ref().map_or_else(Vec::new, |text| fill(text.expose())),
-                expect: step.expect.clone(),
-            })
-            .collect()
     }
 }

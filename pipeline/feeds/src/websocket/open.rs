@@ -1,37 +1,25 @@
 //! Opens a WebSocket: TCP, TLS verified against the platform's authorities, and the HTTP upgrade.
 
-use feedlog_model::config::{Address, Secret};
-use indexmap::IndexMap;
-use rustls::pki_types::ServerName;
+use feedlog_model::config::Address;
 use soketto::handshake::client::Header;
 use soketto::handshake::{Client, ServerResponse};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
 use tokio_util::compat::TokioAsyncReadCompatExt;
 use url::{Position, Url};
 
 use crate::BoxError;
-use crate::redial::{Lost, OPENING_TIMEOUT, dial};
-
-pub(super) trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+use crate::redial::{Lost, OPENING_TIMEOUT};
+use crate::tls::Socket;
 
 /// The open socket, and the bytes that came with the handshake's reply.
 pub(super) async fn open(
     url: &Url,
-    headers: &IndexMap<String, Secret>,
+    headers: &[(String, String)],
     tls: Option<&TlsConnector>,
 ) -> Result<(Box<dyn Socket>, Vec<u8>), Lost> {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
     let address = Address { host, port: url.port_or_known_default().unwrap_or_default() };
-    let stream = dial(&address).await?;
-    let handshake = async {
-        let socket: Box<dyn Socket> = match tls {
-            Some(tls) => Box::new(tls.connect(ServerName::try_from(address.host.clone())?, stream).await?),
-            None => Box::new(stream),
-        };
-        upgrade(socket, url, headers).await
-    };
+    let handshake = upgrade(crate::tls::open(&address, tls).await?, url, headers);
     let opened =
         tokio::time::timeout(OPENING_TIMEOUT, handshake).await.unwrap_or_else(|late| Err(late.into()));
     opened.map_err(|error| Lost::Retry(format!("the handshake with {address} failed: {error}")))
@@ -40,10 +28,10 @@ pub(super) async fn open(
 async fn upgrade(
     socket: Box<dyn Socket>,
     url: &Url,
-    headers: &IndexMap<String, Secret>,
+    headers: &[(String, String)],
 ) -> Result<(Box<dyn Socket>, Vec<u8>), BoxError> {
     let mut headers: Vec<_> =
-        headers.iter().map(|(name, value)| Header { name, value: value.expose().as_bytes() }).collect();
+        headers.iter().map(|(name, value)| Header { name, value: value.as_bytes() }).collect();
     if !headers.iter().any(|header| header.name.eq_ignore_ascii_case("user-agent")) {
         headers.push(Header { name: "User-Agent", value: crate::USER_AGENT.as_bytes() });
     }

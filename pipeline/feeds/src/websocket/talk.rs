@@ -3,8 +3,9 @@
 //! Writing runs beside reading, so that keep-alives go out while the reader waits for room in the queue.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
-use feedlog_model::config::Ping;
+use feedlog_model::config::{Ping, WebSocket};
 use memchr::memmem;
 use soketto::base::OpCode;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
@@ -19,28 +20,34 @@ const LONGEST_PONG_BYTES: usize = 512;
 const WAITING_FRAMES: usize = 64;
 
 /// Hands frames to the writer.
-pub(super) struct Voice(mpsc::Sender<Vec<u8>>);
+pub(super) struct Voice(mpsc::Sender<Vec<Vec<u8>>>);
 
 impl Voice {
     /// A voice, and the writer that ends when the voice is dropped.
-    pub fn new(mut socket: impl AsyncWrite + Unpin, ping: Option<Ping>) -> (Self, impl Future<Output = ()>) {
-        let (sender, mut frames) = mpsc::channel(WAITING_FRAMES);
-        let Ping { text, interval, .. } = ping.unwrap_or_default();
+    pub fn new(
+        mut socket: impl AsyncWrite + Unpin,
+        settings: &WebSocket,
+    ) -> (Self, impl Future<Output = std::io::Result<()>>) {
+        let (sender, mut waiting) = mpsc::channel::<Vec<Vec<u8>>>(WAITING_FRAMES);
+        let (Ping { text, interval, .. }, pace) = (settings.ping.clone().unwrap_or_default(), pace(settings));
         let writer = async move {
             let mut pings = tokio::time::interval_at(Instant::now() + interval.0, interval.0);
             pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
             loop {
-                let frame = tokio::select! {
-                    frame = frames.recv() => frame,
-                    _ = pings.tick() => Some(match &text {
+                let frames = tokio::select! {
+                    frames = waiting.recv() => frames,
+                    _ = pings.tick() => Some(vec![match &text {
                         Some(text) => encode(OpCode::Text, text.expose().as_bytes()),
                         None => encode(OpCode::Ping, &[]),
-                    }),
+                    }]),
                 };
-                // After a failed write the reader still takes what had arrived, and then meets the cause.
-                let Some(frame) = frame else { return };
-                if socket.write_all(&frame).await.is_err() || socket.flush().await.is_err() {
-                    return;
+                let Some(frames) = frames else { return Ok(()) };
+                for (index, frame) in frames.iter().enumerate() {
+                    if index > 0 && !pace.is_zero() {
+                        tokio::time::sleep(pace).await;
+                    }
+                    socket.write_all(frame).await?;
+                    socket.flush().await?;
                 }
             }
         };
@@ -49,12 +56,16 @@ impl Voice {
 
     /// A peer that has stopped reading misses the frame. Waiting for it would stop our own reading.
     pub fn say(&self, opcode: OpCode, payload: &[u8]) {
-        let _ = self.0.try_send(encode(opcode, payload));
+        let _ = self.0.try_send(vec![encode(opcode, payload)]);
     }
 
     pub fn close(&self) {
         self.say(OpCode::Close, &1000u16.to_be_bytes());
     }
+}
+
+fn pace(settings: &WebSocket) -> Duration {
+    settings.pace.map_or(Duration::ZERO, |pace| pace.0)
 }
 
 /// One step of the opening, with its templates filled.
@@ -67,12 +78,13 @@ pub(super) struct Step {
 pub(super) struct Opening {
     steps: VecDeque<Step>,
     total: usize,
+    pace: Duration,
     expecting: Option<(String, Instant)>,
 }
 
 impl Opening {
-    pub fn start(steps: VecDeque<Step>, voice: &Voice) -> Self {
-        let mut opening = Self { total: steps.len(), steps, expecting: None };
+    pub fn start(steps: VecDeque<Step>, settings: &WebSocket, voice: &Voice) -> Self {
+        let mut opening = Self { total: steps.len(), steps, pace: pace(settings), expecting: None };
         opening.proceed(voice);
         opening
     }
@@ -82,8 +94,9 @@ impl Opening {
         while self.expecting.is_none()
             && let Some(step) = self.steps.pop_front()
         {
-            frames.extend(step.texts.iter().flat_map(|text| encode(OpCode::Text, text.as_bytes())));
-            self.expecting = step.expect.map(|text| (text, Instant::now() + OPENING_TIMEOUT));
+            frames.extend(step.texts.iter().map(|text| encode(OpCode::Text, text.as_bytes())));
+            let deadline = Instant::now() + self.pace * frames.len() as u32 + OPENING_TIMEOUT;
+            self.expecting = step.expect.map(|text| (text, deadline));
         }
         let _ = voice.0.try_send(frames);
     }

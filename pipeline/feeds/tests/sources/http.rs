@@ -99,6 +99,17 @@ async fn a_refused_request_names_its_fault_and_leaves_nothing() {
 }
 
 #[tokio::test]
+async fn a_web_page_cannot_post() {
+    let mut rig = Rig::start("http: { listen: 0 }");
+    expect(&mut rig, "Origin: https://example.test\r\n", "1", 403, "web page").await;
+    assert_eq!(rig.stop().await, []);
+
+    let mut rig = Rig::start("tcp: { listen: 0 }");
+    assert_eq!(post(&rig, "", "1\n").await.await.unwrap(), "");
+    assert_eq!(rig.stop().await, []);
+}
+
+#[tokio::test]
 async fn a_stalled_output_is_a_503_and_takes_no_more_until_it_moves() {
     let mut rig = Rig::start("http: { listen: 0, timeout: 500ms }");
     for (body, words) in [("1", "Idempotency-Key"), ("2", "nothing of this one")] {

@@ -1,7 +1,6 @@
 //! A subscription that outlasts silence, drops, refusals, huge frames and a blocked output.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use feedlog_feeds::Share;
@@ -11,7 +10,7 @@ use tokio::net::TcpSocket;
 use tokio::time::sleep;
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::rig::{Rig, never, soon, texts};
+use crate::rig::{Rig, never, soon, texts, until};
 use crate::venue::{Client, Venue};
 
 #[tokio::test]
@@ -32,7 +31,7 @@ async fn a_silent_source_is_replaced_even_if_it_answers_pings_and_the_interval_e
         assert!(rig.failure(0).await.contains("idle_timeout"));
         let recorded = rig.pull();
         assert_eq!(recorded > 0, pong.is_some_and(|pong| pong != "pong"), "only a bare pong is dropped");
-        assert!(rig.captures.iter().all(|capture| capture.to_ns <= silent_from_ns), "{:?}", rig.captures);
+        assert!(rig.captures.last().unwrap().to_ns <= silent_from_ns, "{:?}", rig.captures);
         venue.accept().await.say("again").await;
         assert_eq!(rig.take(recorded + 1).await[recorded].text, "again");
     }
@@ -158,31 +157,16 @@ async fn two_instances_each_hold_one_leg_of_every_sub_flow() {
 }
 
 #[tokio::test]
-async fn a_certificate_must_be_trusted_and_name_the_host() {
-    let certified = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let ca = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&ca, certified.cert.pem()).unwrap();
-    let key = certified.signing_key.serialize_der().try_into().unwrap();
-    #[allow(deprecated, reason = "it takes the one provider that is compiled in")]
-    let server = rustls::ServerConfig::builder().with_no_client_auth();
-    let server = server.with_single_cert(vec![certified.cert.der().clone()], key).unwrap();
-    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(server));
-    let trust = format!("ca: '{}'", ca.path().display());
-
-    for (host, ca, accepted) in
-        [("localhost", "", false), ("127.0.0.1", &trust, false), ("localhost", &trust, true)]
-    {
-        let venue = Venue::open().await;
-        let port = venue.0.local_addr().unwrap().port();
-        let mut rig = Rig::start(&format!("websocket: {{ url: 'wss://{host}:{port}', {ca} }}"));
-        let secured = acceptor.accept(venue.socket().await).await;
-        assert_eq!(secured.is_ok(), accepted, "{host} {ca}");
-        if let Ok(socket) = secured {
-            let mut client = tokio_tungstenite::accept_async(socket).await.unwrap();
-            client.send(Message::text("private")).await.unwrap();
-            assert_eq!(texts(&rig.take(1).await), ["private"]);
-        } else {
-            assert!(rig.failure(0).await.contains("certificate"));
-        }
-    }
+async fn a_quiet_connection_that_answers_pings_goes_on_being_vouched_for() {
+    let venue = Venue::open().await;
+    let mut rig = Rig::start(&venue.feed(""));
+    let mut client = venue.accept().await;
+    client.say("tick").await;
+    rig.take(1).await;
+    let quiet_ns = now_ns();
+    let renewed = until(|| {
+        rig.pull();
+        rig.captures.iter().any(|capture| capture.to_ns > quiet_ns).then_some(())
+    });
+    tokio::select! { () = renewed => {}, heard = client.hear() => panic!("{heard:?}") }
 }

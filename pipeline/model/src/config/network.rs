@@ -32,6 +32,14 @@ pub struct WebSocket {
     pub resume: Vec<SubscribeStep>,
     /// A PEM file of authorities to trust besides the platform's.
     pub ca: Option<String>,
+    /// A message that contains one of these is the source refusing the subscription.
+    pub refused: Vec<String>,
+    /// A connection is replaced at this age, by one that is opened first.
+    pub renew: Option<Period>,
+    pub reconnect: Reconnect,
+    /// The least time between two texts of the opening.
+    pub pace: Option<Period>,
+    pub variables: Option<Variables>,
 }
 
 short_form!(WebSocket, |url| Ok::<_, String>(WebSocket { url: Secret::new(url), ..WebSocket::default() }));
@@ -51,6 +59,11 @@ impl Default for WebSocket {
             ack: None,
             resume: Vec::new(),
             ca: None,
+            refused: Vec::new(),
+            renew: None,
+            reconnect: Reconnect::default(),
+            pace: None,
+            variables: None,
         }
     }
 }
@@ -64,6 +77,9 @@ impl WebSocket {
     pub(super) fn check(&self, check: &mut Check<'_>) {
         check.url("websocket.url", self.url.expose(), ["ws", "wss"]);
         check_headers(check, "websocket.headers", &self.headers);
+        check.require(!self.refused.contains(&String::new()), "websocket.refused", "a text is empty");
+        let runs = self.variables.as_ref().is_none_or(|variables| !variables.command.is_empty());
+        check.require(runs, "websocket.variables", "`command` needs a program");
         check.path("websocket.position", self.position.as_deref());
         check.require(
             self.position.is_some() || !self.resends(),
@@ -86,6 +102,28 @@ impl WebSocket {
             "`symbols` and a `{symbols}` or `{symbol}` in `url` or `subscribe` go together",
         );
     }
+}
+
+/// The bounds of the pause before a new connection. Where they cross, `min` wins.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reconnect {
+    pub min: Period,
+    pub max: Period,
+}
+
+impl Default for Reconnect {
+    fn default() -> Self {
+        Self { min: Period::millis(25), max: Period::seconds(10) }
+    }
+}
+
+/// A program that runs before each connection and prints a JSON object of values for the templates.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variables {
+    /// The program and its arguments. No shell reads them.
+    pub command: Vec<Secret>,
 }
 
 /// A text to send, a text to wait for, or first one and then the other.
@@ -128,12 +166,23 @@ pub enum Auth {
     None,
 }
 
+/// PEM files with which a listener speaks TLS.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListenerTls {
+    pub cert: String,
+    pub key: String,
+    /// Every sender must show a certificate from one of these authorities.
+    pub client_ca: Option<String>,
+}
+
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
     pub listen: Address,
     pub token: Option<Secret>,
     pub auth: Option<Auth>,
+    pub tls: Option<ListenerTls>,
     /// The largest body of many messages, after decompression.
     pub max_body: Size,
     /// How long a request waits to become durable before it is answered with 503.
@@ -146,6 +195,7 @@ impl Default for Http {
             listen: Address { host: LOOPBACK.into(), port: 8080 },
             token: None,
             auth: None,
+            tls: None,
             max_body: Size::mib(32),
             timeout: Period::seconds(10),
         }
@@ -154,7 +204,7 @@ impl Default for Http {
 
 impl Http {
     pub(super) fn check(&self, check: &mut Check<'_>) {
-        check_access(check, "http", &self.listen, self.token.as_ref(), self.auth);
+        check_access(check, "http", &self.listen, self.token.as_ref(), self.auth, self.tls.as_ref());
     }
 }
 
@@ -169,6 +219,8 @@ pub struct Tcp {
     pub auth: Option<Auth>,
     /// A connection that brings nothing for this long is closed: 60 s with `connect`, else never.
     pub idle_timeout: Option<Period>,
+    pub tls: Option<ListenerTls>,
+    pub reconnect: Reconnect,
 }
 
 impl Tcp {
@@ -179,8 +231,14 @@ impl Tcp {
             "set either `listen` or `connect`",
         );
         match &self.listen {
-            Some(listen) => check_access(check, "tcp", listen, self.token.as_ref(), self.auth),
-            None => check.require(self.token.is_none(), "tcp.token", "`token` goes with `listen`"),
+            Some(listen) => {
+                check_access(check, "tcp", listen, self.token.as_ref(), self.auth, self.tls.as_ref())
+            }
+            None => check.require(
+                self.token.is_none() && self.tls.is_none(),
+                "tcp",
+                "`token` and `tls` go with `listen`",
+            ),
         }
     }
 }
@@ -227,10 +285,14 @@ fn check_access(
     listen: &Address,
     token: Option<&Secret>,
     auth: Option<Auth>,
+    tls: Option<&ListenerTls>,
 ) {
-    let open = format!("other machines can reach {listen}; set `token`, or `auth: none` to let anyone send");
+    let certified = tls.is_some_and(|tls| tls.client_ca.is_some());
+    let open = format!(
+        "other machines can reach {listen}; set `token` or `tls.client_ca`, or `auth: none` to let anyone send"
+    );
     check.require(
-        listen.is_loopback() || token.is_some() || auth.is_some(),
+        listen.is_loopback() || token.is_some() || certified || auth.is_some(),
         &format!("{kind}.listen"),
         &open,
     );

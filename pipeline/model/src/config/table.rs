@@ -24,6 +24,7 @@ pub struct Table {
     pub sequence: Option<Sequence>,
     pub resets: Option<Resets>,
     pub backfill: Option<Backfill>,
+    pub on_gap: Option<OnGap>,
     pub order: Vec<String>,
     pub bucket: Option<Limit>,
     pub ttl: Option<Period>,
@@ -173,6 +174,14 @@ short_form!(Resets, |text: String| Ok::<_, String>(match text.as_str() {
     _ => Resets { column: Some(text), ..Resets::default() },
 }));
 
+/// What a gap in a table's sequence sets off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnGap {
+    /// The feed subscribes again, so that the venue sends a fresh snapshot.
+    Reconnect,
+}
+
 /// Where missing sequence numbers can be fetched, and how the JSON reply becomes rows.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -197,6 +206,10 @@ pub struct Backfill {
 }
 
 impl Table {
+    pub fn reads(&self, feed: &str) -> bool {
+        self.feed.as_deref() == Some(feed) || self.inputs.iter().any(|input| input.feed == feed)
+    }
+
     /// The feed whose topic carries this table's backfill replies, if it has any.
     pub fn backfill_feed(&self) -> Option<&str> {
         let first = self.feed.as_deref().or(self.inputs.first().map(|input| input.feed.as_str()));

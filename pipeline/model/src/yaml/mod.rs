@@ -22,7 +22,7 @@ pub(crate) struct Node {
     content: Content,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 enum Content {
     #[default]
     Null,
@@ -41,7 +41,21 @@ impl std::fmt::Debug for Node {
     }
 }
 
+/// Nodes are equal by what they say, not by where.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.content == other.content
+    }
+}
+
 impl Node {
+    pub(crate) fn find(&self, place: &[&str]) -> Option<&Self> {
+        place.iter().try_fold(self, |node, wanted| match &node.content {
+            Content::Map(entries) => entries.iter().find(|(key, _)| key == wanted).map(|(_, node)| node),
+            _ => None,
+        })
+    }
+
     pub(crate) fn parse(text: &str, env: Env<'_>) -> Result<Self, Problem> {
         let mut loader = YamlLoader::<MarkedYaml<'_>>::default();
         loader.early_parse(false);

@@ -246,18 +246,14 @@ impl<'c> Compiler<'c> {
     }
 
     fn check_legs(&self, schema: &TableSchema, problems: &mut Mistakes) {
-        let reads = |table: &Table, feed: &str| {
-            table.feed.as_deref() == Some(feed) || table.inputs.iter().any(|input| input.feed == feed)
-        };
         let through_step =
-            |feed| self.pipeline.tables.values().any(|table| table.step.is_some() && reads(table, feed));
-        for (name, feed) in &self.pipeline.feeds {
-            let fills = reads(self.config, name) || (schema.feeds.is_empty() && through_step(name));
-            if fills && feed.legs > 1 && schema.identity == Identity::Message {
+            |feed| self.pipeline.tables.values().any(|table| table.step.is_some() && table.reads(feed));
+        for name in self.pipeline.feeds.keys() {
+            let fills = self.config.reads(name) || (schema.feeds.is_empty() && through_step(name));
+            if fills && self.pipeline.has_copies(name) && schema.identity == Identity::Message {
                 let message = format!(
-                    "the feed `{name}` has {} legs, so each event arrives that often; give the table `id` or `sequence`, \
-                     by which the copies are recognised",
-                    feed.legs
+                    "the feed `{name}` can bring an event twice (`legs`, `renew` or `on_gap`); give the table `id` or \
+                     `sequence`, by which the copies are recognised"
                 );
                 problems.add(&self.place, message);
             }
