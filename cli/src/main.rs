@@ -1,6 +1,8 @@
 //! `feedlog`: the commands. Results go to standard output and logs to standard error.
 
 mod commands;
+mod console;
+mod live;
 mod options;
 mod screen;
 
@@ -36,6 +38,14 @@ enum Command {
     Dlq(commands::dlq::Args),
     /// Process a range of the log again
     Replay(commands::replay::Args),
+    /// Show the running pipeline once: rates, lag, queues and troubles
+    Status(commands::status::Args),
+    /// Show the running pipeline live in the terminal
+    Top(commands::top::Args),
+    /// Print a feed's messages or a table's rows as they arrive
+    Tail(commands::tail::Args),
+    /// Serve the web console
+    Console(commands::console::Args),
     /// Change the running services' limits and log level, or pause a feed
     Tune(commands::tune::Args),
     /// Run only the local Kafka and Cassandra, until interrupted
@@ -55,6 +65,10 @@ fn main() -> ExitCode {
             Command::Verify(args) => commands::verify::run(args).await,
             Command::Dlq(args) => commands::dlq::run(args).await,
             Command::Replay(args) => commands::replay::run(args).await,
+            Command::Status(args) => commands::status::run(args).await,
+            Command::Top(args) => commands::top::run(args).await,
+            Command::Tail(args) => commands::tail::run(args).await,
+            Command::Console(args) => commands::console::run(args).await,
             Command::Tune(args) => commands::tune::run(args).await,
             Command::Sandbox(args) => commands::sandbox::run(args).await,
             Command::Simulate(args) => commands::simulate::run(args).await,

@@ -25,7 +25,7 @@ impl TimeRange {
     }
 }
 
-fn time_ns(text: &str) -> Result<i64, String> {
+pub fn time_ns(text: &str) -> Result<i64, String> {
     match (Value::parse(text, Type::Timestamp), text.parse()) {
         (Ok(Value::Timestamp(ns)), _) => Ok(ns),
         (_, Ok(Period(ago))) => Ok(now_ns() - ago.as_nanos() as i64),

@@ -22,6 +22,11 @@ pub fn print_table<H: AsRef<str>>(
     header: &[H],
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", table(header, rows))
+}
+
+/// Aligned columns under a header.
+pub fn table<H: AsRef<str>>(header: &[H], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = comfy_table::Table::new();
     table
         .load_style(comfy_table::presets::NOTHING)
@@ -30,7 +35,7 @@ pub fn print_table<H: AsRef<str>>(
         table.add_row(row.iter().map(|cell| harmless(cell)));
     }
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    writeln!(io::stdout(), "{}", table.trim_fmt())
+    table.trim_fmt()
 }
 
 /// Shows, on a terminal, how far the reading of each feed's log has come. It is gone once it is dropped.

@@ -102,3 +102,11 @@ fn lines_of_an_open_pipe_come_out_at_once_and_ctrl_c_ends_the_job() {
     assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
     assert_eq!(ends(child), (Some(0), String::new(), String::new()));
 }
+
+#[test]
+fn a_pipe_with_only_a_header_gives_all_its_columns() {
+    let folder = TempDir::new().unwrap();
+    let mut child = run(&copy_of("credit", &folder)).env("INPUT", "-").spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"Rating,Age,Balance\n").unwrap();
+    assert_eq!(ends(child), (Some(0), "AccountRating,Age,Balance\n".into(), String::new()));
+}

@@ -1,6 +1,7 @@
 //! What both services need: Kafka settings and topics, shared records, metrics, health and shutdown.
 
 pub mod admin;
+pub mod guard;
 pub mod health;
 pub mod instance;
 pub mod kafka;
@@ -9,6 +10,7 @@ pub mod metrics;
 pub mod program;
 pub mod records;
 pub mod retry;
+pub mod stats;
 pub mod tuning;
 
 pub use health::Health;

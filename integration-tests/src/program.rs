@@ -166,3 +166,11 @@ fn built(binary: &str) -> PathBuf {
     );
     path
 }
+
+/// User and system time of all of a process's threads. Linux only.
+pub fn cpu_seconds(pid: u32) -> f64 {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let times = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
+    times.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
+}

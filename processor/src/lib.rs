@@ -12,6 +12,7 @@ mod records;
 pub mod replay;
 mod service;
 mod store;
+pub mod tail;
 pub mod verify;
 
 use feedlog_model::Pipeline;

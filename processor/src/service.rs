@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use feedlog_common::instance::Role;
 use feedlog_common::retry::persist;
+use feedlog_common::stats::broadcasting;
 use feedlog_common::{Health, tuning};
 use feedlog_model::{Pipeline, Problem};
 use feedlog_transform::Steps;
@@ -48,6 +49,10 @@ impl Processor {
 
     /// Works until `stop`, waiting out any outage, and then drains within `limits.drain`.
     pub async fn run(&self, stop: CancellationToken) -> Result<(), Error> {
+        broadcasting(&self.blueprint.kafka, Role::Processor, &self.health, self.work(stop)).await
+    }
+
+    async fn work(&self, stop: CancellationToken) -> Result<(), Error> {
         let stop = stop.child_token();
         let _stop_on_drop = stop.clone().drop_guard();
         let mut tuning = tuning::follow(&self.blueprint.kafka, Role::Processor, stop.clone())?;

@@ -9,4 +9,4 @@ mod servers;
 
 pub use error::Error;
 pub use process::Process;
-pub use servers::{Options, Sandbox, Server, free_port};
+pub use servers::{Options, Sandbox, Server, free_port, java_with};

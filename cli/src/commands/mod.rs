@@ -1,5 +1,6 @@
 //! One module per command.
 
+pub mod console;
 pub mod dev;
 pub mod load;
 pub mod run;
@@ -8,5 +9,8 @@ pub mod simulate;
 pub mod dlq;
 pub mod query;
 pub mod replay;
+pub mod status;
+pub mod tail;
+pub mod top;
 pub mod tune;
 pub mod verify;

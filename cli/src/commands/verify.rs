@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use feedlog_common::program::ConfigArgs;
 use feedlog_model::config::Period;
-use feedlog_processor::verify::{Backfill, Behind, Blind, Comparison, Gap, Kind, Overrun, Report, Verify};
+use feedlog_processor::verify::{
+    Backfill, Behind, Blind, Comparison, Gap, Kind, Overrun, Report, Skipped, Verify,
+};
 use feedlog_transform::Steps;
 
 use crate::options::{TimeRange, check_table};
@@ -50,16 +52,18 @@ enum Accept {
     Unknown,
     Blind,
     Overruns,
+    Skipped,
 }
 
 impl Accept {
     fn kinds(&self) -> &'static [Kind] {
         match self {
-            Self::All => &[Kind::Gaps, Kind::Unknown, Kind::Blind, Kind::Overruns],
+            Self::All => &[Kind::Gaps, Kind::Unknown, Kind::Blind, Kind::Overruns, Kind::Skipped],
             Self::Gaps => &[Kind::Gaps],
             Self::Unknown => &[Kind::Unknown],
             Self::Blind => &[Kind::Blind],
             Self::Overruns => &[Kind::Overruns],
+            Self::Skipped => &[Kind::Skipped],
         }
     }
 }
@@ -115,6 +119,14 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
             format!("{feed}: retention deleted offsets {first} to {last} of partition {partition} unread");
         lines.push(("overrun", text + mark(accepted)));
     }
+    for Skipped { feed, first, last, from, to, accepted, .. } in &report.skipped {
+        let what = match last {
+            Some(last) => format!("the counterparty gap-filled messages {first} to {last}"),
+            None => format!("a reset destroyed any messages from {first} on"),
+        };
+        let when = from.map_or(format!("before {to}"), |from| format!("between {from} and {to}"));
+        lines.push(("skipped", format!("{feed}: {what}, {when}{}", mark(accepted))));
+    }
     for Behind { feed, messages } in &report.behind {
         lines.push((
             "behind",
@@ -144,7 +156,11 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
 }
 
 fn verdict(report: &Report) -> String {
-    let listed = report.gaps.len() + report.unknown.len() + report.blind.len() + report.overruns.len();
+    let listed = report.gaps.len()
+        + report.unknown.len()
+        + report.blind.len()
+        + report.overruns.len()
+        + report.skipped.len();
     match (report.complete, report.complete_through) {
         (true, Some(time)) if listed > 0 => {
             format!("complete through {time}, apart from the accepted losses")

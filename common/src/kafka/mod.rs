@@ -1,5 +1,6 @@
 //! The pipeline's Kafka cluster: safe client settings, topics, and reading and publishing outside the hot path.
 
+mod follow;
 mod offsets;
 mod publisher;
 mod reader;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use rdkafka::error::{KafkaError as ClientError, RDKafkaErrorCode};
 
+pub use follow::Follower;
 pub use offsets::{Offsets, PartitionOffsets};
 pub use publisher::{Outgoing, Publisher};
 pub use reader::{Reader, Scan};

@@ -10,7 +10,7 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::{Kafka, KafkaError, Offsets, PATIENCE, TIMED_OUT};
 
-pub struct Reader(Offsets);
+pub struct Reader(pub(super) Offsets);
 
 impl Reader {
     pub fn new(kafka: &Kafka, topic: String) -> Result<Self, KafkaError> {

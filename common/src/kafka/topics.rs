@@ -25,6 +25,8 @@ enum Keep {
     For(Option<Duration>),
     /// The latest record of each key, forever.
     Latest,
+    /// For a quarter of an hour.
+    Briefly,
 }
 
 type Admin = Client<AdminClient<DefaultClientContext>>;
@@ -54,6 +56,10 @@ impl Kafka {
 
     pub fn state_topic(&self) -> Topic {
         Topic { name: self.prefixed("_state"), partitions: 1, keep: Keep::Latest }
+    }
+
+    pub fn stats_topic(&self) -> Topic {
+        Topic { name: self.prefixed("_stats"), partitions: 1, keep: Keep::Briefly }
     }
 
     fn prefixed(&self, name: &str) -> String {
@@ -162,6 +168,12 @@ impl Kafka {
             Keep::For(retention) => config.extend([
                 ("cleanup.policy", "delete".into()),
                 ("retention.ms", retention.map_or("-1".into(), |time| time.as_millis().to_string())),
+            ]),
+            // Only closed segments are deleted.
+            Keep::Briefly => config.extend([
+                ("cleanup.policy", "delete".into()),
+                ("retention.ms", "900000".into()),
+                ("segment.ms", "600000".into()),
             ]),
             // Only closed segments are compacted, and commands read these topics whole.
             Keep::Latest => config.extend([

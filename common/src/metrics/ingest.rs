@@ -27,6 +27,10 @@ super::metrics! {
     SPOOL: IntGaugeVec "feedlog_ingest_spool_bytes" ["feed"];
     /// 1 while the spool is full, or cannot be opened or written.
     SPOOL_FULL: IntGaugeVec "feedlog_ingest_spool_full" ["feed"];
+    /// 1 while an operator has paused the feed's capture.
+    PAUSED: IntGaugeVec "feedlog_ingest_paused" ["feed"];
+    /// The disk that the spool may use, for all feeds together.
+    SPOOL_CAPACITY: IntGaugeVec "feedlog_ingest_spool_capacity_bytes" [];
     /// Stretches of the spool that were damaged or missing.
     SPOOL_DAMAGE: IntCounterVec "feedlog_ingest_spool_damages_total" ["feed"];
     /// Requests to a venue for missing rows, by outcome: ok or failed.

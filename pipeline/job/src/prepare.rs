@@ -32,7 +32,7 @@ pub(crate) fn prepare(job: &mut Job) -> Result<Prepared, JobError> {
     let is_read = |feed: &String| plan.tables().iter().any(|table| table.feeds.contains(feed));
     let feeds = pipeline.feeds.iter().filter(|(name, _)| is_read(name));
     refuse(job, check(job, plan.tables()))?;
-    let inputs = feeds.map(|(name, feed)| Input::new(job, name, feed, true));
+    let inputs = feeds.map(|(name, feed)| Input::new(job, name, feed, plan.reads_ids()));
     let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
     refuse(job, overwritten_inputs(job, &inputs))?;
 

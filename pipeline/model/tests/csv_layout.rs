@@ -43,6 +43,7 @@ fn names_serve_files_with_and_without_a_header() {
         ("x,1,2\ny,3,4\n", "symbol,price,size", 0),
         ("x,N/A,N/A\ny,3,4\n", "symbol,price,size", 0),
         ("x,,\ny,3,4\n", "symbol,price,size", 0),
+        ("x,,\ny,a,b\n", "symbol,price,size", 0),
         ("Size,Symbol,Price\n1,x,2\n", "Size,Symbol,Price", 1),
         ("symbol,px,qty\nx,1,2\n", "symbol,price,size", 1),
     ] {
@@ -80,4 +81,20 @@ fn spaces_are_padding_only_where_every_delimiter_has_one() {
     assert!(trims("a,b,c\n1, 2, 3\n"));
     assert!(!trims("a,b,c\n1, two,3\n"));
     assert!(!trims("a,b\n\"x, y\",z\n"));
+}
+
+#[test]
+fn skipping_a_row_that_might_be_data_is_made_known() {
+    let is_doubtful =
+        |sample: &str| detect(sample.as_bytes(), &named(&["a", "b"])).unwrap().skips_doubtful_rows;
+    assert!(is_doubtful("oops,bad\n1,2\n") && is_doubtful("Title\na,b\n1,2\n"));
+    assert!(!is_doubtful("a,b\n1,2\n") && !is_doubtful("1,2\n"));
+}
+
+#[test]
+fn a_csv_file_is_not_read_as_json() {
+    let parse =
+        |feed: &str| feedlog_model::Pipeline::parse(&format!("feeds: {{ f: {{ {feed} }} }}"), "f.yaml");
+    assert!(parse("file: a.CSV.gz").unwrap_err().to_string().contains("add `format: csv`"));
+    assert!(parse("file: a.CSV.gz, format: csv").is_ok());
 }

@@ -113,6 +113,30 @@ impl<'a> Findings<'a> {
         }
     }
 
+    pub fn skipped(&mut self, feed: &str, recorded: &[records::Skipped]) {
+        let mut ranges: Vec<_> = recorded.iter().filter(|range| range.feed == feed).collect();
+        ranges.sort_unstable_by_key(|range| (range.epoch, range.first));
+        for &records::Skipped { epoch, first, last, from_ns, to_ns, .. } in ranges {
+            if !self.window_ns.meets(Span { min: from_ns.unwrap_or(i64::MIN), max: to_ns }) {
+                continue;
+            }
+            let scope = format!("skipped/{feed}/{epoch}");
+            let loss =
+                Loss { scope, first: first.cast_signed(), last: last.map_or(i64::MAX, u64::cast_signed) };
+            let accepted = self.weigh(Kind::Skipped, loss, from_ns);
+            let (epoch, from, to) = (Time(epoch), from_ns.map(Time), Time(to_ns));
+            self.report.skipped.push(Skipped {
+                feed: feed.to_owned(),
+                epoch,
+                first,
+                last,
+                from,
+                to,
+                accepted,
+            });
+        }
+    }
+
     pub fn blind(
         &mut self,
         pipeline: &Pipeline,
@@ -134,12 +158,16 @@ impl<'a> Findings<'a> {
                 .filter(|&from_ns| from_ns < extent.start)
                 .map(|from_ns| from_ns..extent.start),
         );
-        if extent.end + CAPTURE_GRACE_NS < self.now_ns {
+        // A quiet FIX session shows that it is alive only with each heartbeat.
+        let fix = pipeline.feeds[feed].fix.as_ref();
+        let quiet_ns = fix.map_or(0, |fix| 2 * fix.heartbeat.0.as_nanos() as i64);
+        if extent.end + CAPTURE_GRACE_NS + quiet_ns < self.now_ns {
             intervals.push(extent.end..self.now_ns);
         }
         self.doubt(Some(extent.end));
 
         let symbols = pipeline.feeds[feed].websocket.as_ref().map_or(0, |websocket| websocket.symbols.len());
+        let symbols = fix.map_or(symbols, |fix| fix.symbols.len());
         // A table with no feed of its own may be filled from this one by a step.
         let is_filled = |table: &Table| {
             table.layout.schema.feeds.is_empty() || table.layout.schema.feeds.iter().any(|own| own == feed)

@@ -50,6 +50,7 @@ pub enum Kind {
     Unknown,
     Blind,
     Overruns,
+    Skipped,
 }
 
 impl Verify {
@@ -93,6 +94,7 @@ impl Verify {
         }
         for (feed, (partitions, behind)) in feeds.iter().zip(&logs) {
             findings.offsets(feed, partitions, *behind, &state.all()?);
+            findings.skipped(feed, &state.all()?);
             if pipeline.feeds[feed].can_miss() {
                 findings.blind(pipeline, feed, &captures, &surveys);
             }

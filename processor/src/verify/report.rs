@@ -34,6 +34,8 @@ pub struct Report {
     /// Feeds that cannot resend and have no record of ever being captured.
     pub never_captured: Vec<String>,
     pub overruns: Vec<Overrun>,
+    /// What FIX counterparties gap-filled, or a reset destroyed. It may have been heartbeats only.
+    pub skipped: Vec<Skipped>,
     /// Feeds whose processors have not reached the end of the log.
     pub behind: Vec<Behind>,
     pub dead_letters: u64,
@@ -84,6 +86,20 @@ pub struct Overrun {
 }
 
 #[derive(Debug, Clone, Serialize)]
+pub struct Skipped {
+    pub feed: String,
+    /// When this count started from 1.
+    pub epoch: Time,
+    pub first: u64,
+    /// `None` where a reset ended the count.
+    pub last: Option<u64>,
+    /// The last time that nothing was missing, and when they were given up.
+    pub from: Option<Time>,
+    pub to: Time,
+    pub accepted: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
 pub struct Behind {
     pub feed: String,
     pub messages: i64,
@@ -106,6 +122,7 @@ impl Report {
         self.gaps.iter().chain(&self.unknown).all(|gap| gap.accepted)
             && self.blind.iter().all(|blind| blind.accepted)
             && self.overruns.iter().all(|overrun| overrun.accepted)
+            && self.skipped.iter().all(|skipped| skipped.accepted)
             && self.never_captured.is_empty()
             && self.behind.is_empty()
             && self.dead_letters == 0

@@ -40,6 +40,13 @@ impl Options {
     }
 }
 
+/// For another Java program: the path of `java`, and a folder of the jars that `pom` names, downloaded once.
+pub async fn java_with(name: &'static str, pom: &'static str) -> Result<(PathBuf, PathBuf), Error> {
+    let java = java::find().await?;
+    let jars = jars::fetch(&jars::Artifact { name, pom }, &java, &Progress::new(false)).await?;
+    Ok((java, jars))
+}
+
 /// Running servers. Dropping it kills them, and so does the end of this process.
 #[derive(Debug)]
 pub struct Sandbox {

@@ -6,12 +6,14 @@
 mod demo;
 mod session;
 
+use std::net::SocketAddr;
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use feedlog_common::program::{self, ConfigArgs};
+use feedlog_common::admin;
+use feedlog_common::program::{self, ConfigArgs, address};
 use feedlog_model::Pipeline;
 use feedlog_sandbox::Sandbox;
 use feedlog_transform::{Plan, Steps};
@@ -21,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use self::demo::Demo;
 use self::session::{Session, Totals};
 use super::sandbox::ServerArgs;
+use crate::console::{self, Access};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,6 +37,12 @@ pub struct Args {
     /// The demo's ticks a second
     #[arg(long, default_value = "1000")]
     rate: NonZeroU64,
+    /// The console's port on 127.0.0.1 [default: 7878, or any free port if that one is taken]
+    #[arg(long, value_name = "PORT")]
+    console_port: Option<u16>,
+    /// Serve both services' /metrics, /healthz and /readyz here
+    #[arg(long, value_name = "HOST:PORT", value_parser = address)]
+    admin: Option<SocketAddr>,
     /// Print the addresses when ready, and the totals at the end, each as one line of JSON
     #[arg(long)]
     json: bool,
@@ -70,11 +79,16 @@ async fn record(
             (Some(demo), pipeline)
         }
     };
+    let listen = args.console_port.map(|port| SocketAddr::from(([127, 0, 0, 1], port)));
+    let console = console::serve(&pipeline, listen, Access::default()).await?;
     let announce = || match args.json {
-        true => println!("{}", json!({ "kafka": kafka, "cql": cql, "config": pipeline.file })),
-        false => print_welcome(&pipeline, demo.as_ref(), &kafka, &cql),
+        true => {
+            println!("{}", json!({ "kafka": kafka, "cql": cql, "console": console, "config": pipeline.file }))
+        }
+        false => print_welcome(&pipeline, demo.as_ref(), &kafka, &cql, &console),
     };
     let session = Session::new(&pipeline, demo.as_ref(), &args.servers.dir)?;
+    admin::serve_all(args.admin, session.health()).await?;
     let totals = tokio::select! {
         totals = session.run(announce, args.duration, stop) => totals?,
         failure = sandbox.failure() => return Err(failure.into()),
@@ -94,9 +108,9 @@ async fn record(
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_welcome(pipeline: &Pipeline, demo: Option<&Demo>, kafka: &str, cql: &str) {
+fn print_welcome(pipeline: &Pipeline, demo: Option<&Demo>, kafka: &str, cql: &str, console: &str) {
     let file = pipeline.file.display().to_string();
-    println!("Kafka      {kafka}\nCassandra  {cql}");
+    println!("Console    {console}\nKafka      {kafka}\nCassandra  {cql}");
     match demo {
         Some(demo) => println!("Exchange   {} (simulated)\nPipeline   {file} (a demo)", demo.exchange.url()),
         None => println!("Pipeline   {file}"),

@@ -4,9 +4,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use feedlog_common::Kafka;
 use feedlog_common::kafka::Offsets;
 use feedlog_common::metrics::processor::{DEAD_LETTERS, STORED};
+use feedlog_common::{Health, Kafka};
 use feedlog_ingest::Ingest;
 use feedlog_model::Pipeline;
 use feedlog_processor::{Processor, query};
@@ -46,6 +46,10 @@ impl<'a> Session<'a> {
     pub fn new(pipeline: &'a Pipeline, demo: Option<&'a Demo>, dir: &Path) -> anyhow::Result<Self> {
         let ingest = Ingest::new(pipeline)?.spool_dir(dir.join("spool").join(&pipeline.name));
         Ok(Self { pipeline, demo, ingest, processor: Processor::new(pipeline, &Steps::default())? })
+    }
+
+    pub fn health(&self) -> Vec<Health> {
+        vec![self.ingest.health(), self.processor.health()]
     }
 
     /// Calls `announce` once the tables exist, and records for `duration` or until `stop`.

@@ -61,7 +61,8 @@ fn expand(folder: &Path, pattern: &str) -> Result<Vec<Found>, FileError> {
     let rejects = format!(".{REJECTS_EXTENSION}");
     let mut found = Vec::new();
     for path in paths {
-        let path = path.map_err(|error| FileError::Read { path: error.path().to_owned(), cause: error.into() })?;
+        let path =
+            path.map_err(|error| FileError::Read { path: error.path().to_owned(), cause: error.into() })?;
         let depth = named_depth(&path).saturating_sub(fixed_depth).max(1);
         found.extend(describe(path, depth)?.filter(|file| !file.name.ends_with(&rejects)));
     }

@@ -63,7 +63,12 @@ impl FileSource {
         Self {
             folder: pipeline.resolve(""),
             settings,
-            rules: Rules { csv, max_record_bytes: pipeline.limits.message.0, hashes: true },
+            rules: Rules {
+                csv,
+                fix: feed.format == Format::Fix,
+                max_record_bytes: pipeline.limits.message.0,
+                hashes: true,
+            },
             read_bytes: Arc::default(),
             has_read_all: AtomicBool::new(false),
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 
+use feedlog_model::{Chunk, now_ns};
 use futures::executor::block_on;
 use futures::future::try_join_all;
 use tokio::sync::mpsc;
@@ -95,7 +96,11 @@ impl Reader<'_> {
         if file.metadata.is_none() {
             let mut pipe = Pipe::open(&file.path, settings.encoding).map_err(failed)?;
             let text = Text { path: &file.path, position: None, is_complete: true, blocks_after_cancel: 8 };
-            return self.send(&mut scanner("", None), &mut pipe, &text, sent).map(|_| None);
+            let mut scanner = scanner("", None);
+            self.send(&mut scanner, &mut pipe, &text, sent)?;
+            // A pipe cannot be opened again for its header, so this tells of it even if no record has.
+            self.link.outlet.send_blocking(Chunk::new(scanner.context().clone(), now_ns()))?;
+            return Ok(None);
         }
         let mut opened = Opened::new(&file.path, read_bytes.clone()).map_err(failed)?;
         let is_compressed = opened.is_compressed();
@@ -168,7 +173,12 @@ impl Reader<'_> {
                 }
             }
             match filled {
-                Filled::End => return Ok(Outcome::Read),
+                Filled::End => {
+                    if text.is_complete && scanner.read_bytes() == 0 {
+                        tracing::warn!(file = ?scanner.context().source, "the file is empty");
+                    }
+                    return Ok(Outcome::Read);
+                }
                 Filled::Block if is_cancelled && blocks_after_cancel > 0 => blocks_after_cancel -= 1,
                 Filled::Block | Filled::Pause if is_cancelled => return Err(Stop::Cancelled),
                 Filled::Block | Filled::Pause => {}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use feedlog_model::config::Csv;
 use feedlog_model::csv::{self, Ambiguity, Frame, Framer};
-use feedlog_model::{Chunk, Context, now_ns};
+use feedlog_model::{Chunk, Context, fix, now_ns};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::mark::Mark;
@@ -22,6 +22,8 @@ const BLOCK_BYTES: usize = 128 << 10;
 pub(super) struct Rules {
     /// `None` for one message a line.
     pub csv: Option<Csv>,
+    /// Records are FIX messages, wherever the lines end, and are counted in place of lines.
+    pub fix: bool,
     pub max_record_bytes: usize,
     /// Without the hash, an id holds only the line.
     pub hashes: bool,
@@ -40,8 +42,10 @@ pub(super) struct Scanner {
     rules: Rules,
     context: Arc<Context>,
     /// `None` until enough has been read to tell the layout.
-    framer: Option<Framer>,
+    framer: Option<Cutter>,
     buffer: Vec<u8>,
+    /// Has room for the next block's records, so that it need not grow.
+    next: Option<Chunk>,
     read_bytes: u64,
     mark: Mark,
     /// Records that start on or before this line are hashed and not sent.
@@ -51,6 +55,11 @@ pub(super) struct Scanner {
     oversize: Option<Box<Oversize>>,
 }
 
+enum Cutter {
+    Lines(Framer),
+    Fix(fix::Framer),
+}
+
 #[derive(Default)]
 struct Oversize {
     beginning: Vec<u8>,
@@ -58,14 +67,30 @@ struct Oversize {
     hasher: Xxh3Default,
 }
 
+impl Cutter {
+    #[inline]
+    fn frame(&mut self, text: &[u8], at_end: bool, mut emit: impl FnMut(Frame)) -> usize {
+        match self {
+            Self::Lines(framer) => framer.frame(text, at_end, emit),
+            // A garbled message is sent like any other, and is rejected where it is decoded.
+            Self::Fix(framer) => framer.frame(text, at_end, |frame, _| emit(frame)),
+        }
+    }
+}
+
 impl Scanner {
     /// Sends only the records after `resume`, and none at all unless the text up to it is unchanged.
     pub fn new(rules: Rules, context: Context, resume: Option<Mark>) -> Self {
         Self {
-            framer: rules.csv.is_none().then(|| Framer::new(None, rules.max_record_bytes)),
+            framer: match rules.csv {
+                Some(_) => None,
+                None if rules.fix => Some(Cutter::Fix(fix::Framer::new(rules.max_record_bytes))),
+                None => Some(Cutter::Lines(Framer::new(None, rules.max_record_bytes))),
+            },
             rules,
             context: Arc::new(context),
             buffer: Vec::new(),
+            next: None,
             read_bytes: 0,
             mark: Mark::default(),
             last_skipped_line: resume.map_or(0, |mark| mark.line),
@@ -109,20 +134,26 @@ impl Scanner {
         let at_end = filled == Filled::End && is_complete;
         let framer = match self.framer.take() {
             Some(framer) => Some(framer),
-            None => self.detect(filled, at_end)?,
+            None => self.detect(filled, at_end)?.map(Cutter::Lines),
         };
         let Some(mut framer) = framer else { return Ok(Vec::new()) };
         let mut block = std::mem::take(&mut self.buffer);
         let mut chunks = Vec::new();
-        let mut open = Chunk::new(self.context.clone(), now_ns());
+        let mut open = self.next.take().unwrap_or_else(|| Chunk::new(self.context.clone(), 0));
+        open.received_ns = now_ns();
         let (mut open_start, mut open_mark) = (0, self.mark);
         let done = framer.frame(&block, at_end, |frame| {
             let Frame { range, line, ends_record } = frame;
             let record = &block[range.clone()];
             if ends_record && record.len() <= self.rules.max_record_bytes && self.oversize.is_none() {
                 if self.pass(line, || xxh3_128(record)) {
-                    open.mark(self.mark.id(), range.start - open_start..range.end - open_start);
-                    open_mark = self.mark;
+                    let span = range.start - open_start..range.end - open_start;
+                    if self.rules.hashes {
+                        open.mark(self.mark.id(), span);
+                        open_mark = self.mark;
+                    } else {
+                        open.mark_line(line, span);
+                    }
                 }
             } else if let Some(refused) = self.refuse(record, line, ends_record) {
                 let before = std::mem::replace(&mut open, Chunk::new(self.context.clone(), now_ns()));
@@ -131,12 +162,16 @@ impl Scanner {
                 open_start = range.end;
             }
         });
+        if self.rules.fix && at_end && self.mark.line == 0 && self.read_bytes > 0 {
+            tracing::warn!(file = ?self.context.source, "found no FIX message: nothing starts with 8=FIX");
+        }
         self.framer = Some(framer);
         self.buffer = block.split_off(done);
         block.drain(..open_start);
         if block.len() < block.capacity() / 2 {
             block.shrink_to_fit();
         }
+        self.next = (filled == Filled::Block).then(|| open.successor());
         chunks.push((open.with_data(block), open_mark));
         chunks.retain(|(chunk, _)| !chunk.is_empty());
         Ok(chunks)
@@ -190,9 +225,12 @@ impl Scanner {
             return Ok(None);
         }
         let beginning = csv::detect(sample, settings)?;
-        if beginning.title_rows > 0 && self.unverified.is_none() && !self.context.source.is_empty() {
+        if beginning.skips_doubtful_rows && self.unverified.is_none() && !self.context.source.is_empty() {
             let (file, line) = (&self.context.source, beginning.last_header_line);
-            tracing::warn!(?file, "took the rows above line {line} for titles; `csv.skip` says how many are");
+            tracing::warn!(
+                ?file,
+                "took line {line} for the header and skipped all up to it; see `csv.header` and `csv.skip`"
+            );
         }
         let framer = Framer::new(Some(beginning.layout.delimiter), self.rules.max_record_bytes);
         self.last_skipped_line = self.last_skipped_line.max(beginning.last_header_line);

@@ -137,6 +137,7 @@ impl Feed {
         self.http.iter().for_each(|http| http.check(&mut check));
         self.tcp.iter().for_each(|tcp| tcp.check(&mut check));
         self.fix.iter().for_each(|fix| fix.check(&mut check));
+        self.file.iter().for_each(|file| file.check(self.format, &mut check));
         self.poll.iter().for_each(|poll| poll.check(&mut check));
         self.beacon.iter().for_each(|beacon| beacon.check(&mut check));
         check.require(self.beacon.is_none() || self.format != Format::Csv, "format", "a beacon emits JSON");

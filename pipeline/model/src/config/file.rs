@@ -3,6 +3,8 @@
 use encoding_rs::Encoding;
 use serde::Deserialize;
 
+use super::Format;
+use super::feed::Check;
 use crate::short_form;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -17,6 +19,29 @@ pub struct FileFeed {
 }
 
 short_form!(FileFeed, |path| Ok::<_, String>(FileFeed { path: vec![path], ..FileFeed::default() }));
+
+impl FileFeed {
+    pub(super) fn check(&self, format: Format, check: &mut Check<'_>) {
+        check.require(
+            !self.path.is_empty(),
+            "file",
+            "`path` must name a file, a glob, or `-` for standard input",
+        );
+        let reads_standard_input = self.path.iter().any(|path| path == "-");
+        check.require(!self.watch || !reads_standard_input, "file.watch", "standard input cannot be watched");
+        let is_csv = |path: &String| {
+            let path = path.to_lowercase();
+            let path = [".gz", ".zst", ".zip"].iter().find_map(|end| path.strip_suffix(end)).unwrap_or(&path);
+            path.ends_with(".csv") || path.ends_with(".tsv")
+        };
+        let reads_csv_as_json = format == Format::Json && self.path.iter().any(is_csv);
+        check.require(
+            !reads_csv_as_json,
+            "file",
+            "a feed reads JSON unless told otherwise; add `format: csv`",
+        );
+    }
+}
 
 /// An encoding, by any label that browsers know it by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

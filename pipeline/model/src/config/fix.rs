@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::feed::Check;
-use super::{Address, Period, Secret};
+use super::{Address, Period, Reconnect, Secret};
 use crate::short_form;
 
 /// Tags that the session writes itself.
@@ -43,6 +43,8 @@ pub struct Fix {
     pub request: IndexMap<u32, Secret>,
     #[serde(default = "half_a_minute")]
     pub heartbeat: Period,
+    #[serde(default)]
+    pub reconnect: Reconnect,
     #[serde(default)]
     pub reset: Reset,
     /// Our next MsgSeqNum is raised to this, once.

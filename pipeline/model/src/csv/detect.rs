@@ -17,8 +17,8 @@ pub struct Beginning {
     pub layout: CsvLayout,
     /// Records that start on or before this line are titles or the header.
     pub last_header_line: u64,
-    /// How many rows above the table were taken for titles without a setting that says so.
-    pub title_rows: usize,
+    /// Those lines hold titles that no setting announced, or a header with none of the feed's `names`.
+    pub skips_doubtful_rows: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -63,6 +63,10 @@ impl Row {
         self.cells.iter().filter(|cell| is_value(cell)).count()
     }
 
+    fn named(&self, names: &[String]) -> usize {
+        self.cells.iter().filter(|cell| names.iter().any(|name| same_name(name, cell))).count()
+    }
+
     /// Whether it has a word wherever the rows `below` hold numbers or times, and they hold some.
     fn labels(&self, below: &[Row]) -> bool {
         let has_value = |row: &Row, column: usize| row.cells.get(column).is_some_and(|cell| is_value(cell));
@@ -85,20 +89,28 @@ pub fn detect(sample: &[u8], settings: &Csv) -> Result<Beginning, Ambiguity> {
     };
     let rows = rows(sample, skipped_lines, delimiter);
     let may_have_titles = settings.skip.is_none() && settings.header != Some(false);
-    let title_rows = if may_have_titles { count_titles(&rows) } else { 0 };
-    let table = &rows[title_rows..];
-    let trim = settings.trim.unwrap_or_else(|| table.iter().take(2).any(|row| row.is_padded));
-    let mut layout =
-        CsvLayout { names: settings.names.clone(), delimiter, trim, decimal_comma: settings.decimal_comma };
-    let mut last_header_line = skipped_lines;
-    if let Some((first, below)) = table.split_first() {
-        last_header_line = first.line - 1;
-        if settings.header.map_or_else(|| is_header(first, below, &settings.names), Ok)? {
-            layout.names = column_names(first, &settings.names)?;
-            last_header_line = first.line;
+    let titles = if may_have_titles { count_titles(&rows) } else { 0 };
+    let header = match rows[titles..].split_first() {
+        Some((first, below)) => {
+            settings.header.map_or_else(|| is_header(first, below, &settings.names), Ok)?.then_some(first)
         }
-    }
-    Ok(Beginning { layout, last_header_line, title_rows })
+        None => None,
+    };
+    let table = &rows[header.map_or(0, |_| titles)..];
+    let layout = CsvLayout {
+        names: header.map_or(Ok(settings.names.clone()), |header| column_names(header, &settings.names))?,
+        delimiter,
+        trim: settings.trim.unwrap_or_else(|| table.iter().take(2).any(|row| row.is_padded)),
+        decimal_comma: settings.decimal_comma,
+    };
+    let is_foreign = |header: &Row| {
+        settings.header.is_none() && !settings.names.is_empty() && header.named(&settings.names) == 0
+    };
+    Ok(Beginning {
+        layout,
+        last_header_line: header.map_or(skipped_lines, |header| header.line),
+        skips_doubtful_rows: header.is_some_and(|header| titles > 0 || is_foreign(header)),
+    })
 }
 
 /// Excel's `sep=;` on the first line.
@@ -176,9 +188,8 @@ fn count_titles(rows: &[Row]) -> usize {
 }
 
 fn is_header(first: &Row, below: &[Row], names: &[String]) -> Result<bool, Ambiguity> {
-    let named = first.cells.iter().filter(|cell| names.iter().any(|name| same_name(name, cell))).count();
     match first.values() {
-        _ if named * 2 > first.filled() => Ok(true),
+        _ if first.named(names) * 2 > first.filled() => Ok(true),
         _ if !names.is_empty() => Ok(first.labels(below) && first.cells.iter().all(|cell| !is_marker(cell))),
         0 if !first.cells.is_empty() => Ok(true),
         values if values > 0 && values == first.filled() => Ok(false),

@@ -49,16 +49,25 @@ pub fn count_structural(text: &[u8], delimiter: u8) -> usize {
 #[inline(always)]
 fn block_mask<const N: usize>(text: &[u8], wanted: [u8; N]) -> u64 {
     let block = &text[..text.len().min(BLOCK_BYTES)];
-    let Some(last_lane) = block.last_chunk::<LANE_BYTES>() else {
-        let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &mark| found | (mark == byte));
-        return block.iter().rfold(0, |mask, &byte| mask << 1 | u64::from(is_wanted(byte)));
-    };
+    let Some(last_lane) = block.last_chunk::<LANE_BYTES>() else { return short_mask(block, wanted) };
     // The last lane may overlap the one before it, which only sets the same bits twice.
     let mut mask = lane_mask(last_lane, wanted) << (block.len() - LANE_BYTES);
     for (index, lane) in block[..block.len() - 1].as_chunks::<LANE_BYTES>().0.iter().enumerate() {
         mask |= lane_mask(lane, wanted) << (index * LANE_BYTES);
     }
     mask
+}
+
+/// For less than a lane. A loop of a length that varies would cost a mispredicted branch.
+#[inline(always)]
+fn short_mask<const N: usize>(text: &[u8], wanted: [u8; N]) -> u64 {
+    if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+        let halves = u128::from(u64::from_le_bytes(*first)) | u128::from(u64::from_le_bytes(*last)) << 64;
+        let mask = lane_mask(&halves.to_le_bytes(), wanted);
+        return mask & 0xff | mask >> 8 << (text.len() - 8);
+    }
+    let is_wanted = |byte: u8| wanted.iter().fold(false, |found, &mark| found | (mark == byte));
+    text.iter().rfold(0, |mask, &byte| mask << 1 | u64::from(is_wanted(byte)))
 }
 
 #[inline(always)]

@@ -91,15 +91,15 @@ impl Reader {
     pub fn read_usual<'a>(&self, text: &'a str, decimal_comma: Option<bool>, cell: &mut Value<'a>) -> bool {
         let point_is_decimal = || decimal_comma != Some(true) && self.thousands != Some('.');
         let written = match self.ty {
-            Type::Text => (!text.is_empty()).then(|| *cell = Value::Text(Cow::Borrowed(text))),
+            Type::Text => (!text.is_empty()).then(|| cell.set(Value::Text(Cow::Borrowed(text)))),
             Type::Bigint => {
-                number::short_integer(text.as_bytes()).map(|number| *cell = Value::Bigint(number))
+                number::short_integer(text.as_bytes()).map(|number| cell.set(Value::Bigint(number)))
             }
             Type::Decimal if point_is_decimal() => {
-                Decimal::parse_short(text.as_bytes()).map(|number| *cell = Value::Decimal(number))
+                Decimal::parse_short(text.as_bytes()).map(|number| cell.set(Value::Decimal(number)))
             }
             Type::Timestamp => {
-                time::usual_timestamp(text.as_bytes(), self).map(|ns| *cell = Value::Timestamp(ns))
+                time::usual_timestamp(text.as_bytes(), self).map(|ns| cell.set(Value::Timestamp(ns)))
             }
             _ => None,
         };

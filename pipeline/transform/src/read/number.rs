@@ -8,18 +8,33 @@ use crate::{Decimal, Type, Value};
 #[inline(always)]
 pub(super) fn short_integer(text: &[u8]) -> Option<i64> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
-    if digits.is_empty() || digits.len() > 18 {
+    let number = match digits.len() {
+        4..=8 => four_to_eight_digits(digits)?,
+        12..=16 => {
+            let (high, low) = digits.split_at(digits.len() - 8);
+            four_to_eight_digits(high)? * 100_000_000 + four_to_eight_digits(low)?
+        }
+        1..=18 => {
+            let digit = |byte: &u8| Some(byte.wrapping_sub(b'0')).filter(|digit| *digit <= 9);
+            digits.iter().try_fold(0, |number, byte| Some(number * 10 + i64::from(digit(byte)?)))?
+        }
+        _ => return None,
+    };
+    Some(if digits.len() < text.len() { -number } else { number })
+}
+
+/// Reads all digits at once, as the bytes of one word, so that their count causes no branch.
+#[inline(always)]
+fn four_to_eight_digits(text: &[u8]) -> Option<i64> {
+    let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes) ^ 0x3030_3030);
+    // The halves overlap, and what lies before the first digit is zeros.
+    let digits = half(text.first_chunk()?) << (64 - 8 * text.len()) | half(text.last_chunk()?) << 32;
+    if (digits | digits.wrapping_add(0x0606_0606_0606_0606)) & 0xf0f0_f0f0_f0f0_f0f0 != 0 {
         return None;
     }
-    let mut number = 0;
-    for byte in digits {
-        let digit = byte.wrapping_sub(b'0');
-        if digit > 9 {
-            return None;
-        }
-        number = number * 10 + i64::from(digit);
-    }
-    Some(if digits.len() < text.len() { -number } else { number })
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(((fours * 10_000 + (fours >> 32)) & 0xffff_ffff) as i64)
 }
 
 pub(super) fn read(

@@ -6,7 +6,7 @@ use std::ops::Range;
 use feedlog_model::Message;
 use feedlog_model::problem::suggest;
 
-use super::inputs::Scratch;
+use super::inputs::with_cells;
 use super::row::Maker;
 use crate::decode::NoFields;
 use crate::fault::{Fault, Reason};
@@ -40,8 +40,8 @@ impl Emitter<'_> {
             .ok_or_else(|| format!("there is no table `{table}`; {}", suggest(table, tables())))?;
         let mapping = &plan.tables[target].emitted;
         let maker = Maker { plan, table: target, mapping, message: row.message };
-        let mut scratch = std::mem::take(&mut self.held.scratch);
-        let outcome = scratch.with(mapping.columns.len(), |cells, path| {
+        let mut path = std::mem::take(&mut self.held.emitted_path);
+        let outcome = with_cells(mapping.columns.len(), |cells| {
             let given = || {
                 mapping
                     .columns
@@ -60,17 +60,17 @@ impl Emitter<'_> {
                 };
                 cells[given().find(|(_, column)| column.name == name).ok_or_else(unknown)?.0] = value;
             }
-            element::emitted(path, &row.table.name, self.element, self.emitted);
+            element::emitted(&mut path, &row.table.name, self.element, self.emitted);
             self.emitted += 1;
             let has_range =
                 !matches!(plan.tables()[target].sequence, None | Some(SequenceColumns::Counter(_)));
             // The range of the step's own table is reported once its whole message is through.
-            if maker.make(&NoFields, cells, path, self.held) && has_range && table != row.table.name {
+            if maker.make(&NoFields, cells, &path, self.held) && has_range && table != row.table.name {
                 maker.cover_without_row(&NoFields, cells, self.held);
             }
             Ok(())
         });
-        self.held.scratch = scratch;
+        self.held.emitted_path = path;
         outcome
     }
 
@@ -145,7 +145,7 @@ pub(super) struct Held {
     events: Vec<Event>,
     values: Vec<Value<'static>>,
     paths: Vec<u8>,
-    scratch: Scratch,
+    emitted_path: Vec<u8>,
 }
 
 enum Event {

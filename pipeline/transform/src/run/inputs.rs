@@ -6,33 +6,32 @@ use super::row::{self, Maker};
 use crate::decode::Fields;
 use crate::decode::tree::{Element, Kind};
 use crate::fault::{Fault, Reason};
-use crate::plan::{Input, Route, Walk};
+use crate::plan::{Input, Route, Source, Walk};
 use crate::read::Reader;
 use crate::{Plan, Reject, Sink, Unwanted, Value};
 
-/// Room that is empty between messages.
-#[derive(Default)]
-pub(super) struct Scratch {
-    values: Vec<Value<'static>>,
-    path: Vec<u8>,
-}
-
-impl Scratch {
-    /// Lends the room for one row, whose values may borrow from the message.
-    #[inline(always)]
-    pub fn with<'a, T>(
-        &mut self,
-        columns: usize,
-        work: impl FnOnce(&mut [Value<'a>], &mut Vec<u8>) -> T,
-    ) -> T {
-        let mut values: Vec<Value<'a>> = std::mem::take(&mut self.values);
-        values.resize_with(columns, Value::default);
-        let outcome = work(&mut values, &mut self.path);
-        values.clear();
-        // Collecting an emptied vector reuses its memory, and ends the borrow.
-        self.values = values.into_iter().map(|_| Value::Null).collect();
-        outcome
-    }
+/// Lends the room for one row, whose values may borrow from the message. All but a wide row fits the stack.
+#[inline(always)]
+pub(super) fn with_cells<'a, T>(columns: usize, work: impl FnOnce(&mut [Value<'a>]) -> T) -> T {
+    let (mut four, mut eight, mut sixteen, mut many);
+    work(match columns {
+        ..=4 => {
+            four = [const { Value::Null }; 4];
+            &mut four[..columns]
+        }
+        5..=8 => {
+            eight = [const { Value::Null }; 8];
+            &mut eight[..columns]
+        }
+        9..=16 => {
+            sixteen = [const { Value::Null }; 16];
+            &mut sixteen[..columns]
+        }
+        _ => {
+            many = vec![Value::Null; columns];
+            &mut many
+        }
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -45,11 +44,11 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// For a message that has no elements.
     #[inline(always)]
-    pub fn flat(self, fields: &impl Fields<'a>, scratch: &mut Scratch, sink: &mut impl Sink) {
+    pub fn flat(self, fields: &impl Fields<'a>, sink: &mut impl Sink) {
         self.offer(fields, sink, |input, sink| {
             let walk = &input.walks[0];
             let maker = self.maker(input, walk);
-            scratch.with(walk.mapping.columns.len(), |values, _| {
+            with_cells(walk.mapping.columns.len(), |values| {
                 if maker.make(fields, values, &walk.path, sink) && walk.range_node.is_some() {
                     maker.cover_without_row(fields, values, sink);
                 }
@@ -58,10 +57,10 @@ impl<'a> Job<'a> {
     }
 
     #[inline]
-    pub fn nested(self, message: Element<'a>, scratch: &mut Scratch, sink: &mut impl Sink) {
+    pub fn nested(self, message: Element<'a>, path: &mut Vec<u8>, sink: &mut impl Sink) {
         self.offer(&message, sink, |input, sink| {
             let columns = input.walks[0].mapping.columns.len();
-            scratch.with(columns, |values, path| self.walk(input, message, values, path, sink));
+            with_cells(columns, |values| self.walk(input, message, values, path, sink));
         });
     }
 
@@ -83,9 +82,13 @@ impl<'a> Job<'a> {
 
     fn matches(self, input: &'a Input, fields: &impl Fields<'a>) -> Result<bool, Fault> {
         for (source, patterns) in &input.conditions {
-            let fits = match row::read(source, Reader::TEXT, fields, self.message)?.as_str() {
-                Some(text) => patterns.iter().any(|pattern| pattern.fits(text)),
-                None => patterns.is_empty(),
+            let any_fits = |text: &str| patterns.iter().any(|pattern| pattern.fits(text));
+            let plain = if let Source::Field(field) = source { fields.plain(*field) } else { None };
+            let fits = match plain {
+                Some(text) if !text.is_empty() => any_fits(text),
+                _ => row::read(source, Reader::TEXT, fields, self.message)?
+                    .as_str()
+                    .map_or(patterns.is_empty(), any_fits),
             };
             if !fits {
                 return Ok(false);

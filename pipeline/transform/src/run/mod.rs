@@ -14,7 +14,7 @@ use feedlog_model::{Context, Message, Origin};
 pub use emit::Emitter;
 
 use self::emit::{Held, Stepping};
-use self::inputs::{Job, Scratch};
+use self::inputs::Job;
 use crate::decode::csv::Binding;
 use crate::decode::tree::Tree;
 use crate::decode::{NoFields, fix, json};
@@ -38,7 +38,7 @@ struct Decoders {
     splitter: Splitter,
     /// The route and layout of the latest CSV record.
     binding: Option<(usize, Binding)>,
-    scratch: Scratch,
+    path: Vec<u8>,
 }
 
 impl Transformer {
@@ -160,25 +160,23 @@ impl Batch<'_> {
 impl Decoders {
     #[inline]
     fn run(&mut self, job: Job<'_>, sink: &mut impl Sink) {
-        let Self { tree, tags, splitter, binding, scratch } = self;
+        let Self { tree, tags, splitter, binding, path } = self;
         let bytes = job.message.bytes;
         let outcome = match job.route.format {
             Format::Json => {
-                json::decode(bytes, &job.route.shape, tree).map(|message| job.nested(message, scratch, sink))
+                json::decode(bytes, &job.route.shape, tree).map(|message| job.nested(message, path, sink))
             }
             Format::Csv => match binding {
-                Some((_, binding)) => {
-                    binding.decode(bytes, splitter).map(|record| job.flat(&record, scratch, sink))
-                }
+                Some((_, binding)) => binding.decode(bytes, splitter).map(|record| job.flat(&record, sink)),
                 None => Err(Fault::new(
                     Reason::Shape,
                     "this CSV record came without its columns; set `csv: { names: [...] }`",
                 )),
             },
             Format::Fix => fix::decode(bytes, &job.route.shape, tags, tree)
-                .map(|message| job.nested(message, scratch, sink)),
+                .map(|message| job.nested(message, path, sink)),
             Format::Raw => {
-                job.flat(&NoFields, scratch, sink);
+                job.flat(&NoFields, sink);
                 Ok(())
             }
         };

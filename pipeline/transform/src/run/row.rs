@@ -132,7 +132,7 @@ impl<'a> Maker<'a> {
                 }
                 Source::Expr(expr) => {
                     if let Some(number) = expr.usual_bigint(values) {
-                        values[position] = Value::Bigint(number);
+                        values[position].set(Value::Bigint(number));
                         continue;
                     }
                 }
@@ -173,14 +173,20 @@ impl<'a> Maker<'a> {
             // A snapshot, a heartbeat or a restart vouches for nothing before its own number.
             SequenceColumns::Chain { .. } => last,
         };
-        let key: SmallVec<[Value<'_>; 2]> =
-            schema.key.iter().map(|column| values[*column].borrowed()).collect();
+        let copied: SmallVec<[Value<'_>; 4]>;
+        let key = match schema.key[..] {
+            [only] => &values[only..=only],
+            _ => {
+                copied = schema.key.iter().map(|column| values[*column].borrowed()).collect();
+                &copied
+            }
+        };
         let time_ns = schema.time_ns(values);
         let is_known = time_ns.is_some() == schema.time.is_some()
             && !key.iter().chain(epochs.column().map(|column| &values[column])).any(Value::is_null);
         if is_known && first <= last {
             let epoch = epochs.of(values, time_ns.unwrap_or(0));
-            sink.covered(Covered { table: self.table, key: &key, epoch, first, last, time_ns });
+            sink.covered(Covered { table: self.table, key, epoch, first, last, time_ns });
         }
     }
 }

@@ -127,6 +127,16 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// An assignment that writes in place. A plain one builds the value on the stack first, in case
+    /// dropping the old one unwinds, and copying it from there stalls the processor.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, value: Self) {
+        if !self.is_null() {
+            *self = Self::Null;
+        }
+        std::mem::forget(std::mem::replace(self, value));
+    }
+
     /// Orders values that cannot be compared. Doubles stand apart from the exact numbers, because
     /// comparing through a rounding would not be transitive.
     fn rank(&self) -> u8 {

@@ -241,6 +241,11 @@ proptest! {
     }
 
     #[test]
+    fn integers_of_every_length_read_as_the_standard_library_reads_them(text in "-?[0-9]{1,19}([/:aé][0-9]{0,8})?") {
+        prop_assert_eq!(Value::parse(&text, Type::Bigint).ok(), text.parse().ok().map(Value::Bigint));
+    }
+
+    #[test]
     fn no_text_makes_a_reader_panic(text in "[-+0-9:.,/ TZeé]{0,30}|[0-9]{4}-[01][0-9]-[0-3][0-9][ T][0-9:.+Zapm-]{0,22}") {
         for ty in [Type::Bigint, Type::Decimal, Type::Double, Type::Timestamp, Type::Date, Type::Time] {
             if let Ok(value) = Value::parse(&text, ty) {
