@@ -24,6 +24,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a pipeline file for a venue
+    Init(commands::init::Args),
     /// Run the servers and both services on this machine; with no pipeline file, a demo
     Dev(commands::dev::Args),
     /// Append files to a feed's topic, and exit when Kafka has them
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     program::main("warn", async {
         match command {
+            Command::Init(args) => commands::init::run(args),
             Command::Dev(args) => commands::dev::run(args).await,
             Command::Load(args) => commands::load::run(args).await,
             Command::Run(args) => commands::run::run(args).await,

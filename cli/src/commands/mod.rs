@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod dev;
+pub mod init;
 pub mod load;
 pub mod run;
 pub mod sandbox;
