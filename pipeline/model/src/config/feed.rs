@@ -2,29 +2,41 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Beacon, Csv, FileFeed, Fix, Http, Limit, Poll, Size, Tcp, WebSocket};
 use crate::{Path, Problem};
 
 /// At most one kind is set. A feed of no kind is filled by `feedlog load` or by a program's own source.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Feed {
+    /// Subscribes to a WebSocket.
     pub websocket: Option<WebSocket>,
+    /// Takes `POST /feeds/NAME`.
     pub http: Option<Http>,
+    /// Reads one message a line from a connection.
     pub tcp: Option<Tcp>,
+    /// Reads files.
     pub file: Option<FileFeed>,
+    /// Requests a URL on a timer.
     pub poll: Option<Poll>,
+    /// Makes up messages on a timer.
     pub beacon: Option<Beacon>,
+    /// Holds a FIX session as its initiator.
     pub fix: Option<Fix>,
+    /// Someone else's topic, read by the processor alone.
     pub kafka: Option<KafkaFeed>,
+    /// How messages are decoded. A `fix` feed implies `fix`.
     pub format: Format,
+    /// What cannot be told from a CSV file itself.
     pub csv: Csv,
     /// Whole messages that are no data, such as a bare `pong`. `*` stands for any text.
     pub ignore: Vec<String>,
     /// The path of the field whose messages stay in order.
     pub key: Option<String>,
+    /// Of the feed's topic: the most processors that can share it.
     pub partitions: u32,
     /// How long Kafka keeps messages: the window for replay.
     pub retention: Limit,
@@ -171,7 +183,7 @@ impl Check<'_> {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Json,
@@ -181,16 +193,18 @@ pub enum Format {
 }
 
 /// Someone else's topic, read by the processor alone.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KafkaFeed {
+    /// The topic's name.
     pub topic: String,
 }
 
 /// Where ingest keeps the messages of feeds that cannot wait, while Kafka is slow or down.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spool {
+    /// `false` keeps nothing on disk.
     pub enabled: bool,
     /// The platform's state folder by default.
     pub dir: Option<String>,

@@ -1,14 +1,16 @@
 //! Settings for reading files.
 
 use encoding_rs::Encoding;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Format;
 use super::feed::Check;
 use crate::short_form;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(!remote, extend("short" = "path"))]
 pub struct FileFeed {
     /// Globs, or `-` for standard input.
     pub path: Vec<String>,
@@ -44,8 +46,9 @@ impl FileFeed {
 }
 
 /// An encoding, by any label that browsers know it by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct TextEncoding(pub &'static Encoding);
 
 impl TryFrom<String> for TextEncoding {
@@ -59,13 +62,16 @@ impl TryFrom<String> for TextEncoding {
 }
 
 /// What cannot be told from a CSV file itself.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Csv {
+    /// Whether the first row names the columns.
     pub header: Option<bool>,
     /// The columns of files that have no header.
     pub names: Vec<String>,
+    /// The sign between fields, or `tab`.
     pub delimiter: Option<Delimiter>,
+    /// Whether `1,234` is a little over one.
     pub decimal_comma: Option<bool>,
     /// How many lines stand above the table.
     pub skip: Option<u64>,
@@ -74,8 +80,9 @@ pub struct Csv {
 }
 
 /// The ASCII character between fields.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Delimiter(pub u8);
 
 impl TryFrom<String> for Delimiter {

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 use jiff::civil::{Time, Weekday};
 use jiff::tz::TimeZone;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::feed::Check;
 use super::{Address, Period, Reconnect, Secret};
@@ -12,16 +13,20 @@ use crate::short_form;
 /// Tags that the session writes itself.
 const OWN_TAGS: [u32; 17] = [0, 8, 9, 10, 34, 35, 43, 49, 52, 56, 108, 122, 141, 146, 262, 264, 267];
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fix {
+    /// The counterparty's `HOST:PORT`.
     pub connect: Address,
+    /// Encrypts the session.
     #[serde(default)]
     pub tls: FixTls,
+    /// BeginString.
     #[serde(default)]
     pub version: FixVersion,
     /// Our SenderCompID.
     pub sender: String,
+    /// Our TargetCompID.
     pub target: String,
     /// Each gets a MarketDataRequest after every logon. A drop copy has none.
     #[serde(default)]
@@ -41,10 +46,13 @@ pub struct Fix {
     /// Further fields of every MarketDataRequest.
     #[serde(default)]
     pub request: IndexMap<u32, Secret>,
+    /// HeartBtInt, in whole seconds.
     #[serde(default = "half_a_minute")]
     pub heartbeat: Period,
+    /// The bounds of the pause before a new connection.
     #[serde(default)]
     pub reconnect: Reconnect,
+    /// When both directions start counting from 1 again.
     #[serde(default)]
     pub reset: Reset,
     /// Our next MsgSeqNum is raised to this, once.
@@ -106,7 +114,7 @@ impl Fix {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum FixVersion {
     #[serde(rename = "FIX.4.2")]
     Fix42,
@@ -128,8 +136,9 @@ impl FixVersion {
 }
 
 /// `true`, `false`, or PEM files.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(!remote, extend("short" = { "type": "boolean" }))]
 pub struct FixTls {
     #[serde(skip_deserializing, default = "yes")]
     pub enabled: bool,
@@ -137,6 +146,7 @@ pub struct FixTls {
     pub ca: Option<String>,
     /// Our certificate and its key, for a counterparty that asks for one.
     pub cert: Option<String>,
+    /// The private key of `cert`.
     pub key: Option<String>,
 }
 
@@ -150,14 +160,16 @@ short_form!(FixTls, |text: String| match text.parse() {
 });
 
 /// When both directions start counting from 1 again.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(!remote, extend("short" = { "enum": ["never", "logon"] }))]
 pub struct Reset {
     /// Every Logon has ResetSeqNumFlag.
     #[serde(skip)]
     pub at_logon: bool,
     /// The time of day at which the counterparty starts again.
     pub at: Option<TimeOfDay>,
+    /// Where `at` is local: a name or an offset. UTC by default.
     pub zone: Option<Zone>,
     /// Every day, if none is named.
     pub on: Vec<Day>,
@@ -185,8 +197,9 @@ impl Reset {
     }
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct TimeOfDay(Time);
 
 impl TryFrom<String> for TimeOfDay {
@@ -198,8 +211,9 @@ impl TryFrom<String> for TimeOfDay {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Zone(TimeZone);
 
 impl TryFrom<String> for Zone {
@@ -212,8 +226,9 @@ impl TryFrom<String> for Zone {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Day(Weekday);
 
 impl TryFrom<String> for Day {

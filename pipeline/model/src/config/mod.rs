@@ -12,6 +12,7 @@ mod units;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use feed::*;
@@ -29,24 +30,31 @@ use crate::{Problem, Problems};
 /// The longest name that both databases take for a keyspace or table.
 const LONGEST_NAME: usize = 48;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pipeline {
     /// Prefix of topics and groups, and the default keyspace.
     #[serde(default = "default_name")]
     pub name: String,
+    /// Where Kafka is.
     #[serde(default)]
     pub kafka: Kafka,
+    /// Where ScyllaDB or Cassandra is.
     #[serde(default)]
     pub cql: Cql,
+    /// Bounds that hold for the whole pipeline.
     #[serde(default)]
     pub limits: Limits,
+    /// How a processor starts. `feedlog tune` changes these while it runs.
     #[serde(default)]
     pub processor: Processor,
+    /// Where ingest keeps the messages of feeds that cannot wait, while Kafka is slow or down.
     #[serde(default)]
     pub spool: Spool,
+    /// The sources of messages, by name. Each has a topic.
     #[serde(default)]
     pub feeds: IndexMap<String, Feed>,
+    /// What the messages become, by name.
     #[serde(default)]
     pub tables: IndexMap<String, Table>,
     /// Where this was read from.
@@ -93,7 +101,8 @@ impl Pipeline {
             self.kafka = Kafka { brokers: vec![brokers.to_owned()], ..Kafka::default() };
         }
         if let Some(nodes) = nodes {
-            self.cql = Cql { nodes: vec![nodes.to_owned()], keyspace: self.cql.keyspace.take(), ..Cql::default() };
+            self.cql =
+                Cql { nodes: vec![nodes.to_owned()], keyspace: self.cql.keyspace.take(), ..Cql::default() };
         }
     }
 

@@ -3,19 +3,24 @@
 use std::net::IpAddr;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::feed::Check;
 use super::{Period, Secret, Size};
 use crate::short_form;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(!remote, extend("short" = "url"))]
 pub struct WebSocket {
+    /// Starts with `wss://` or `ws://`.
     pub url: Secret,
+    /// Sent with the opening request.
     pub headers: IndexMap<String, Secret>,
     /// Run in order on every connection.
     pub subscribe: Vec<SubscribeStep>,
+    /// Keeps the connection alive.
     pub ping: Option<Ping>,
     /// A connection that brings no message for this long is replaced. Pongs do not count.
     pub idle_timeout: Period,
@@ -23,6 +28,7 @@ pub struct WebSocket {
     pub symbols: Vec<String>,
     /// What joins the symbols in a URL or inside a quoted text.
     pub separator: String,
+    /// How many connections share the `symbols`.
     pub connections: u32,
     /// The path of a message's place in the source's stream.
     pub position: Option<String>,
@@ -36,9 +42,11 @@ pub struct WebSocket {
     pub refused: Vec<String>,
     /// A connection is replaced at this age, by one that is opened first.
     pub renew: Option<Period>,
+    /// The bounds of the pause before a new connection.
     pub reconnect: Reconnect,
     /// The least time between two texts of the opening.
     pub pace: Option<Period>,
+    /// A program that runs before each connection and prints a JSON object of values for the templates.
     pub variables: Option<Variables>,
 }
 
@@ -105,10 +113,12 @@ impl WebSocket {
 }
 
 /// The bounds of the pause before a new connection. Where they cross, `min` wins.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reconnect {
+    /// The shortest pause. It wins where the two cross.
     pub min: Period,
+    /// The longest pause.
     pub max: Period,
 }
 
@@ -119,7 +129,7 @@ impl Default for Reconnect {
 }
 
 /// A program that runs before each connection and prints a JSON object of values for the templates.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Variables {
     /// The program and its arguments. No shell reads them.
@@ -127,9 +137,11 @@ pub struct Variables {
 }
 
 /// A text to send, a text to wait for, or first one and then the other.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, extend("short" = "send"))]
 pub struct SubscribeStep {
+    /// A text to send.
     pub send: Option<Secret>,
     /// The next step waits for a message that contains this.
     pub expect: Option<String>,
@@ -140,12 +152,15 @@ short_form!(SubscribeStep, |text| Ok::<_, String>(SubscribeStep {
     expect: None
 }));
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(!remote, extend("short" = "text"))]
 pub struct Ping {
     /// Without it, the protocol's own ping frame is sent.
     pub text: Option<Secret>,
+    /// The time between pings.
     #[serde(alias = "every")]
+    #[schemars(extend("alias" = "every"))]
     pub interval: Period,
     /// What the source's answer contains, where that is not `pong`.
     pub reply: Option<String>,
@@ -160,28 +175,34 @@ impl Default for Ping {
 }
 
 /// `auth: none`: anyone who can reach the address may send.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Auth {
     None,
 }
 
 /// PEM files with which a listener speaks TLS.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListenerTls {
+    /// A PEM file of the certificate chain.
     pub cert: String,
+    /// A PEM file of its private key.
     pub key: String,
     /// Every sender must show a certificate from one of these authorities.
     pub client_ca: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
+    /// `HOST:PORT`, or a port alone on the loopback interface.
     pub listen: Address,
+    /// What senders must show as `Authorization: Bearer`.
     pub token: Option<Secret>,
+    /// `none` lets anyone who can reach the address send.
     pub auth: Option<Auth>,
+    /// Serves HTTPS.
     pub tls: Option<ListenerTls>,
     /// The largest body of many messages, after decompression.
     pub max_body: Size,
@@ -208,18 +229,24 @@ impl Http {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tcp {
+    /// Takes connections at `HOST:PORT`, or at a port on the loopback interface.
     pub listen: Option<Address>,
+    /// Opens a connection to `HOST:PORT` instead.
     pub connect: Option<Address>,
+    /// Answers with the count of lines confirmed on this connection.
     pub ack: bool,
     /// With `listen`, what a sender's first line must be.
     pub token: Option<Secret>,
+    /// `none` lets anyone who can reach the address send.
     pub auth: Option<Auth>,
     /// A connection that brings nothing for this long is closed: 60 s with `connect`, else never.
     pub idle_timeout: Option<Period>,
+    /// With `listen`, speaks TLS.
     pub tls: Option<ListenerTls>,
+    /// With `connect`, the bounds of the pause before a new connection.
     pub reconnect: Reconnect,
 }
 
@@ -246,8 +273,9 @@ impl Tcp {
 const LOOPBACK: &str = "127.0.0.1";
 
 /// `HOST:PORT`, or a port alone on the loopback interface.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Address {
     pub host: String,
     pub port: u16,

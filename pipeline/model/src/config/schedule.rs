@@ -1,6 +1,7 @@
 //! Settings of the feeds that run on a timer.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::feed::Check;
@@ -8,13 +9,17 @@ use super::network::check_headers;
 use super::{Period, Secret, Type};
 use crate::short_form;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Poll {
+    /// What to request. `{cursor}` stands for the cursor.
     pub url: Secret,
+    /// The time between requests.
     pub every: Period,
+    /// Sent with every request.
     #[serde(default)]
     pub headers: IndexMap<String, Secret>,
+    /// Carries a value from each reply to the next request.
     pub cursor: Option<Cursor>,
     /// For one request, with its body.
     #[serde(default = "Poll::default_timeout")]
@@ -46,11 +51,13 @@ impl Poll {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, extend("short" = "from"))]
 pub struct Cursor {
     /// The path of the next cursor in a reply. A `*` stands for an array's last element.
     #[serde(alias = "path")]
+    #[schemars(extend("alias" = "path"))]
     pub from: String,
     /// The first cursor. Without it, the first request leaves the parameter out.
     pub start: Option<String>,
@@ -60,9 +67,10 @@ pub struct Cursor {
 
 short_form!(Cursor, |from| Ok::<_, String>(Cursor { from, start: None, more: None }));
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Beacon {
+    /// The time between messages.
     pub every: Period,
     /// Besides `host` and `time`, which they may override.
     #[serde(default)]
@@ -88,13 +96,17 @@ impl Beacon {
 }
 
 /// A fixed value, or a random one of a type.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(!remote, extend("short" = "value"))]
 pub struct BeaconField {
+    /// A fixed value.
     pub value: Option<String>,
+    /// The type of a random value.
     pub random: Option<Type>,
-    /// The bounds of a random number, both included.
+    /// The least random number.
     pub min: i64,
+    /// The greatest random number.
     pub max: i64,
 }
 

@@ -4,11 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A length of time above zero, such as `250ms`, `30s` or `7d`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Period(pub Duration);
 
 impl Period {
@@ -54,8 +56,9 @@ impl fmt::Display for Period {
 }
 
 /// A length of time, or no limit: `forever` or `none`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Limit(pub Option<Duration>);
 
 impl TryFrom<String> for Limit {
@@ -69,9 +72,19 @@ impl TryFrom<String> for Limit {
     }
 }
 
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(duration) => Period(duration).fmt(f),
+            None => f.write_str("forever"),
+        }
+    }
+}
+
 /// A number of bytes above zero, such as `64KiB` or `8MiB`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Size(pub usize);
 
 impl Size {
@@ -107,7 +120,7 @@ impl fmt::Display for Size {
 }
 
 /// Text that may hold a credential. It has no `Display`, and `Debug` hides it.
-#[derive(Clone, PartialEq, Eq, Default, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Default, Deserialize, JsonSchema)]
 pub struct Secret(String);
 
 impl Secret {
@@ -125,3 +138,16 @@ impl fmt::Debug for Secret {
         f.write_str("<secret>")
     }
 }
+
+/// Lets the JSON Schema show these types' defaults as a pipeline file spells them.
+macro_rules! serialize_as_text {
+    ($($name:ty),*) => {$(
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+    )*};
+}
+
+serialize_as_text!(Period, Limit, Size, super::Address);
