@@ -54,3 +54,8 @@ pub fn suggest<'a>(unknown: &str, valid: impl IntoIterator<Item = &'a str>) -> S
         None => "none is defined".to_owned(),
     }
 }
+
+/// The name that a message which ends in [`suggest`] proposes.
+pub(crate) fn suggested(message: &str) -> Option<&str> {
+    message.rsplit_once("did you mean `")?.1.strip_suffix("`?")
+}

@@ -30,7 +30,7 @@ fn variables_fill_values_and_add_no_structure() {
     let kafka = "kafka:\n  brokers: ['${SET}', '${UNSET:-x:1}', '$${SET}'] # ${IGNORED}\n";
     assert_eq!(parse(&format!("{FEED}{kafka}")).unwrap().kafka.brokers, ["a: [b", "x:1", "${SET}"]);
     let error = parse(&format!("{FEED}name: ${{UNSET}}\n")).unwrap_err();
-    assert!(error.starts_with("p.yaml, line 4: the environment variable UNSET is not set"), "{error}");
+    assert!(error.starts_with("p.yaml, line 4, name: the environment variable UNSET is not set"), "{error}");
 }
 
 #[test]
@@ -54,4 +54,39 @@ fn scalars_keep_their_digits_and_one_value_is_a_list() {
 fn a_key_given_twice_is_refused() {
     let error = parse(&format!("{FEED}name: a\nname: b\n")).unwrap_err();
     assert!(error.starts_with("p.yaml, line 5"), "{error}");
+}
+
+#[test]
+fn every_mistake_is_reported_once_and_none_for_what_follows_from_it() {
+    let text = "\
+name: 9lives
+feeds:
+  a:
+    websocket: { url: '${UNSET}', subscribe: [hello, [nested]] }
+    partitions: many
+  b:
+    poll: { url: 'http://127.0.0.1:1', evry: 1s }
+    legs: 0
+  c: { tcp: { listen: nowhere } }
+tables:
+  t:
+    colums:
+      price: decimel
+      size: { unit: days }
+";
+    let error = parse(text).unwrap_err();
+    let places: Vec<_> = error.lines().map(|line| line.split(": ").next().unwrap()).collect();
+    let expected = [
+        "1, name",
+        "4, feeds.a.websocket.url",
+        "4, feeds.a.websocket.subscribe.1",
+        "5, feeds.a.partitions",
+        "7, feeds.b.poll.evry",
+        "8, feeds.b.legs",
+        "9, feeds.c.tcp.listen",
+        "12, tables.t.colums",
+        "13, tables.t.columns.price",
+        "14, tables.t.columns.size.unit",
+    ];
+    assert_eq!(places, expected.map(|place| format!("p.yaml, line {place}")), "{error}");
 }

@@ -5,6 +5,7 @@ mod file;
 mod fix;
 mod network;
 mod schedule;
+mod security;
 mod servers;
 mod table;
 mod units;
@@ -20,11 +21,12 @@ pub use file::*;
 pub use fix::*;
 pub use network::*;
 pub use schedule::*;
+pub use security::*;
 pub use servers::*;
 pub use table::*;
 pub use units::*;
 
-use crate::yaml::{Env, Node};
+use crate::yaml::{Env, Mistakes, Node};
 use crate::{Problem, Problems};
 
 /// The longest name that both databases take for a keyspace or table.
@@ -69,20 +71,36 @@ fn default_name() -> String {
 }
 
 impl Pipeline {
-    /// Reads `text`, with variables from the environment. `file` names it in errors and anchors its paths.
+    /// Reads `text`, with variables from the environment and files. `file` names it in errors and anchors its paths.
     pub fn parse(text: &str, file: impl AsRef<Path>) -> Result<Self, Problems> {
-        Self::parse_with(text, file, &|name| std::env::var(name).ok())
+        let folder = file.as_ref().parent().unwrap_or(Path::new(""));
+        Self::parse_with(text, &file, &|name| match name.strip_prefix("file:") {
+            Some(path) => Some(std::fs::read_to_string(folder.join(path)).ok()?.trim_end_matches(['\r', '\n']).into()),
+            None => std::env::var(name).ok(),
+        })
     }
 
     pub fn parse_with(text: &str, file: impl AsRef<Path>, env: Env<'_>) -> Result<Self, Problems> {
-        let file = file.as_ref();
-        let document =
-            Node::parse(text, env).map_err(|problem| locate(file, &Node::default(), vec![problem]))?;
-        let read: Self = document.read().map_err(|problem| locate(file, &document, vec![problem]))?;
+        Self::examine(text, file.as_ref(), env, &|_| Vec::new())
+    }
+
+    /// Reports every mistake at once, with those that `further` finds in as much of the file as can be read.
+    pub fn examine(
+        text: &str,
+        file: &Path,
+        env: Env<'_>,
+        further: &dyn Fn(&Self) -> Vec<Problem>,
+    ) -> Result<Self, Problems> {
+        let mut mistakes = Mistakes::default();
+        let mut document = Node::parse(text, env, &mut mistakes)
+            .map_err(|problem| locate(file, &Node::default(), vec![problem]))?;
+        let Some(read) = document.read_mending::<Self>(&mut mistakes) else {
+            return Err(locate(file, &document, mistakes.list));
+        };
         let mut pipeline = Self { file: file.to_owned(), document, ..read };
         pipeline.feeds.values_mut().for_each(Feed::imply_format);
-        let problems = pipeline.check();
-        if problems.is_empty() { Ok(pipeline) } else { Err(pipeline.problems(problems)) }
+        pipeline.check().into_iter().chain(further(&pipeline)).for_each(|problem| mistakes.add(problem));
+        if mistakes.list.is_empty() { Ok(pipeline) } else { Err(pipeline.problems(mistakes.list)) }
     }
 
     /// Gives mistakes found later their file and lines.
@@ -124,7 +142,7 @@ impl Pipeline {
     }
 
     fn check(&self) -> Vec<Problem> {
-        let mut problems = Vec::new();
+        let mut problems = [self.kafka.check(), self.cql.check()].concat();
         let mut name = |place: &[&str], name: &str| problems.extend(check_name(place, name));
         name(&["name"], &self.name);
         self.cql.keyspace.iter().for_each(|keyspace| name(&["cql", "keyspace"], keyspace));
@@ -167,5 +185,6 @@ fn locate(file: &Path, document: &Node, mut list: Vec<Problem>) -> Problems {
     for problem in &mut list {
         problem.line.get_or_insert_with(|| document.line_of(&problem.place));
     }
+    list.sort_by_key(|problem| problem.line);
     Problems { file: file.display().to_string(), list }
 }

@@ -8,7 +8,7 @@ use super::{Content, Node};
 use crate::problem::{Problem, suggest};
 
 impl Node {
-    pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+    pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         T::deserialize(self).map_err(|Error(problem)| problem)
     }
 

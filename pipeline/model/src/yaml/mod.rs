@@ -5,15 +5,17 @@
 
 mod de;
 mod forms;
+mod mend;
 
 use saphyr::{MarkedYaml, ScalarStyle, YamlData, YamlLoader};
 
 pub(crate) use de::Error;
 pub use forms::ScalarOr;
+pub(crate) use mend::Mistakes;
 
 use crate::Problem;
 
-/// Looks a variable up in the environment.
+/// Looks a variable up in the environment, or `file:PATH` on disk.
 pub type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Clone, Default)]
@@ -56,7 +58,8 @@ impl Node {
         })
     }
 
-    pub(crate) fn parse(text: &str, env: Env<'_>) -> Result<Self, Problem> {
+    /// Fails where the text cannot be taken for one document. Lesser faults go to `mistakes`.
+    pub(crate) fn parse(text: &str, env: Env<'_>, mistakes: &mut Mistakes) -> Result<Self, Problem> {
         let mut loader = YamlLoader::<MarkedYaml<'_>>::default();
         loader.early_parse(false);
         let scanned =
@@ -66,18 +69,30 @@ impl Node {
         }
         match loader.into_documents().as_slice() {
             [] => Ok(Self::default()),
-            [document] => Self::convert(document, env),
+            [document] => Self::convert(document, env, &[], mistakes),
             [_, second, ..] => {
                 Err(at(second.span.start.line(), "a pipeline file holds one YAML document".into()))
             }
         }
     }
 
-    fn convert(yaml: &MarkedYaml<'_>, env: Env<'_>) -> Result<Self, Problem> {
+    fn convert(
+        yaml: &MarkedYaml<'_>,
+        env: Env<'_>,
+        place: &[String],
+        mistakes: &mut Mistakes,
+    ) -> Result<Self, Problem> {
         let line = yaml.span.start.line();
+        let under = |step: String| [place, &[step]].concat();
         let content = match &yaml.data {
             YamlData::Representation(written, style, _) => {
-                let text = expand(written, env).map_err(|message| at(line, message))?;
+                let text = match expand(written, env) {
+                    Ok(text) => text,
+                    Err(message) => {
+                        mistakes.add_hole(Problem { place: place.to_vec(), ..at(line, message) });
+                        return Ok(Self { line, content: Content::Null });
+                    }
+                };
                 let is_null = text.is_empty() || matches!(written.as_ref(), "~" | "null");
                 match style {
                     ScalarStyle::Plain if is_null => Content::Null,
@@ -85,7 +100,9 @@ impl Node {
                 }
             }
             YamlData::Sequence(items) => {
-                Content::List(items.iter().map(|item| Self::convert(item, env)).collect::<Result<_, _>>()?)
+                let convert =
+                    |(n, item): (usize, _)| Self::convert(item, env, &under(n.to_string()), mistakes);
+                Content::List(items.iter().enumerate().map(convert).collect::<Result<_, _>>()?)
             }
             YamlData::Mapping(pairs) => {
                 let mut entries: Vec<(String, Self)> = Vec::with_capacity(pairs.len());
@@ -98,9 +115,11 @@ impl Node {
                         ));
                     };
                     if entries.iter().any(|(earlier, _)| earlier == key) {
-                        return Err(at(line, format!("`{key}` is given twice")));
+                        mistakes.add(at(line, format!("`{key}` is given twice")));
+                        continue;
                     }
-                    entries.push((key.to_string(), Self { line, ..Self::convert(value, env)? }));
+                    let value = Self::convert(value, env, &under(key.to_string()), mistakes)?;
+                    entries.push((key.to_string(), Self { line, ..value }));
                 }
                 Content::Map(entries)
             }
@@ -143,8 +162,9 @@ fn expand(written: &str, env: Env<'_>) -> Result<String, String> {
             Some((name, default)) => {
                 env(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.into())
             }
-            None => env(inside).ok_or_else(|| {
-                format!(
+            None => env(inside).ok_or_else(|| match inside.strip_prefix("file:") {
+                Some(path) => format!("the file {path} is missing, or cannot be read as text"),
+                None => format!(
                     "the environment variable {inside} is not set; set it, or write ${{{inside}:-default}}"
                 )
             })?,
