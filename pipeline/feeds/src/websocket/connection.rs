@@ -33,8 +33,8 @@ pub(super) struct Connection<'f, 'a> {
     decoder: Decoder,
     buffer: Vec<u8>,
     capturing: Capturing,
-    /// The source has refused something. Other symbols may still flow, so the connection is kept.
-    refused: bool,
+    /// The source's first refusal. Other symbols may still flow, so the connection is kept.
+    refusal: Option<String>,
     heard_at: Instant,
     probed_at: Instant,
 }
@@ -60,7 +60,7 @@ impl<'f, 'a> Connection<'f, 'a> {
             decoder: Decoder::new(flow.link.host.max_message_bytes),
             capturing: Capturing::new(&flow.context, !settings.resends(), now_ns()),
             buffer: early,
-            refused: false,
+            refusal: None,
             heard_at: Instant::now(),
             probed_at: Instant::now(),
             flow,
@@ -74,7 +74,11 @@ impl<'f, 'a> Connection<'f, 'a> {
             self.capturing.retract();
         }
         self.flow.link.record(self.capturing.end()).await?;
-        ended
+        match (ended, self.refusal) {
+            // A venue hangs up on a connection without a subscription, which must not bury the reason.
+            (Err(Lost::Retry(cause)), Some(refusal)) => Err(Lost::Retry(format!("{refusal}; then {cause}"))),
+            (ended, _) => ended,
+        }
     }
 
     async fn read(&mut self, mut socket: impl AsyncRead + Unpin) -> Result<(), Lost> {
@@ -182,24 +186,23 @@ impl<'f, 'a> Connection<'f, 'a> {
     /// Draws the consequences of a read for health, the watchdog and the capture interval.
     async fn note(&mut self, seen: &Seen, received_ns: i64) -> Result<(), Lost> {
         if let Some(words) = &seen.refusal {
-            self.refused = true;
-            let Context { subflow, leg, .. } = *self.flow.context;
-            self.flow.link.report(Event::Failing {
-                subflow,
-                leg,
-                cause: format!("the source refused: {words}"),
-            });
+            let (Context { subflow, leg, .. }, cause) =
+                (&*self.flow.context, format!("the source refused: {words}"));
+            self.refusal.get_or_insert_with(|| cause.clone());
+            self.flow.link.report(Event::Failing { subflow: *subflow, leg: *leg, cause });
         }
         let subscribed = self.opening.is_done();
+        // While a symbol is refused its messages are missed, however well the others flow.
+        let whole = subscribed && self.refusal.is_none();
         if seen.data {
             self.heard_at = Instant::now();
             if subscribed {
-                self.flow.note_working(!self.refused);
+                self.flow.note_working(whole);
             }
         }
-        let due = match seen.pong && !seen.data && subscribed && !self.refused {
+        let due = match seen.pong && !seen.data && whole {
             true => self.capturing.note_alive(received_ns),
-            false => self.capturing.advance(received_ns, seen.data && subscribed),
+            false => self.capturing.advance(received_ns, seen.data && whole),
         };
         Ok(self.flow.link.record(due).await?)
     }

@@ -23,8 +23,15 @@ pub(super) struct Flow<'a> {
     pub minter: Minter,
     pub progress: Option<Progress>,
     redial: Redial,
+    baton: Baton,
+}
+
+/// Passes a leg from one flow to the next.
+pub(super) struct Baton {
     /// Fired at the first message of a finished subscription.
-    working: CancellationToken,
+    pub working: CancellationToken,
+    /// The next flow's `working`. From then on, losing this flow's connection is no failure.
+    pub relieved: CancellationToken,
 }
 
 impl<'a> Flow<'a> {
@@ -33,7 +40,7 @@ impl<'a> Flow<'a> {
         link: Link,
         subflow: u32,
         leg: u32,
-        working: CancellationToken,
+        baton: Baton,
     ) -> Result<(), FeedError> {
         let subscription = &source.subscriptions[subflow as usize];
         let mut progress = None;
@@ -49,13 +56,16 @@ impl<'a> Flow<'a> {
         let context = Arc::new(Context { subflow, leg, csv, ..link.context(public_url(&subscription.url)) });
         let redial = Redial::new(&link, subflow, leg).within(source.settings.reconnect);
         let flow =
-            Flow { source, link, context, minter: Minter::new(rand::random()), progress, redial, working };
+            Flow { source, link, context, minter: Minter::new(rand::random()), progress, redial, baton };
         tokio::try_join!(flow.keep_connected(), async { saver.await.transpose() }).map(drop)
     }
 
     async fn keep_connected(mut self) -> Result<(), FeedError> {
         loop {
-            let ended = self.connect().await;
+            let ended = match self.connect().await {
+                Err(Lost::Retry(_)) if self.baton.relieved.is_cancelled() => Ok(()),
+                ended => ended,
+            };
             if !self.redial.again(ended).await? {
                 while self.owes() {
                     self.next_durable().await?;
@@ -91,8 +101,8 @@ impl<'a> Flow<'a> {
     }
 
     pub fn note_working(&mut self, healthy: bool) {
-        if !self.working.is_cancelled() {
-            self.working.cancel();
+        if !self.baton.working.is_cancelled() {
+            self.baton.working.cancel();
         }
         if healthy {
             self.redial.note_working();

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::WebSocketSource;
-use super::flow::Flow;
+use super::flow::{Baton, Flow};
 use crate::{FeedError, Link};
 
 /// The first message may be a mere confirmation, and the old connection may lag behind the new.
@@ -26,10 +26,12 @@ pub(super) async fn run(
     let renew = source.settings.renew.map_or(Duration::MAX, |renew| renew.0);
     let mut flows = FuturesUnordered::new();
     let mut old: Option<CancellationToken> = None;
+    let mut relieved = CancellationToken::new();
     loop {
-        let (child, working) = (link.child(), CancellationToken::new());
+        let (child, working) = (link.child(), std::mem::take(&mut relieved));
         let current = child.host.cancel.clone();
-        flows.push(Flow::run(source, child, subflow, leg, working.clone()));
+        let baton = Baton { working: working.clone(), relieved: relieved.clone() };
+        flows.push(Flow::run(source, child, subflow, leg, baton));
         let due = async {
             let aged = sleep(renew);
             if let Some(old) = old.take() {

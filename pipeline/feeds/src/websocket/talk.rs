@@ -79,12 +79,15 @@ pub(super) struct Opening {
     steps: VecDeque<Step>,
     total: usize,
     pace: Duration,
+    /// When `pace` lets the last text that has been handed over go out.
+    said_by: Instant,
     expecting: Option<(String, Instant)>,
 }
 
 impl Opening {
     pub fn start(steps: VecDeque<Step>, settings: &WebSocket, voice: &Voice) -> Self {
-        let mut opening = Self { total: steps.len(), steps, pace: pace(settings), expecting: None };
+        let (total, pace) = (steps.len(), pace(settings));
+        let mut opening = Self { total, steps, pace, said_by: Instant::now(), expecting: None };
         opening.proceed(voice);
         opening
     }
@@ -95,8 +98,8 @@ impl Opening {
             && let Some(step) = self.steps.pop_front()
         {
             frames.extend(step.texts.iter().map(|text| encode(OpCode::Text, text.as_bytes())));
-            let deadline = Instant::now() + self.pace * frames.len() as u32 + OPENING_TIMEOUT;
-            self.expecting = step.expect.map(|text| (text, deadline));
+            self.said_by = Instant::now() + self.pace * frames.len().saturating_sub(1) as u32;
+            self.expecting = step.expect.map(|text| (text, self.said_by + OPENING_TIMEOUT));
         }
         let _ = voice.0.try_send(frames);
     }
@@ -109,7 +112,7 @@ impl Opening {
     }
 
     pub fn is_done(&self) -> bool {
-        self.expecting.is_none()
+        self.expecting.is_none() && Instant::now() >= self.said_by
     }
 
     /// What is wrong, if the awaited reply is overdue.

@@ -26,6 +26,26 @@ async fn a_refusal_is_reported_in_the_venues_words_without_our_secrets_and_other
     client.say("tick").await;
     assert_eq!(texts(&rig.take(2).await), [unknown, "tick"]);
     assert!(!rig.events.0.lock().iter().any(|event| matches!(event, Event::Recovered { .. })));
+
+    drop(client);
+    assert!(rig.failure(2).await.starts_with(&format!("the source refused: {unknown}; then ")));
+    rig.pull();
+    assert_eq!(rig.captures, [], "time with a refused symbol is blind");
+}
+
+#[tokio::test]
+async fn an_old_connection_that_is_cut_after_the_next_one_works_is_let_go() {
+    let venue = Venue::open().await;
+    let mut rig = Rig::start(&venue.feed("subscribe: go"));
+    let mut old = venue.accept().await;
+    old.expect("go").await;
+    rig.host.renew.notify_waiters();
+    let mut new = venue.accept().await;
+    new.say("1").await;
+    rig.take(1).await;
+    drop(old);
+    never(venue.0.accept()).await;
+    assert!(!rig.events.0.lock().iter().any(|event| matches!(event, Event::Failing { .. })));
 }
 
 #[tokio::test]
@@ -49,6 +69,19 @@ async fn the_next_connection_works_before_the_old_one_is_closed() {
         assert_eq!(texts(&rig.take(2).await), ["1", "2"]);
         assert!(!rig.events.0.lock().iter().any(|event| matches!(event, Event::Failing { .. })));
     }
+}
+
+#[tokio::test]
+async fn a_connection_does_not_count_as_working_while_its_paced_requests_are_still_going_out() {
+    let venue = Venue::open().await;
+    let mut rig = Rig::start(&venue.feed("symbols: [A, B], subscribe: '{symbol}', pace: 1h"));
+    let mut client = venue.accept().await;
+    client.expect("A").await;
+    client.say("tick").await;
+    rig.take(1).await;
+    rig.stop().await;
+    assert_eq!(rig.captures, []);
+    assert!(!rig.events.0.lock().iter().any(|event| matches!(event, Event::Recovered { .. })));
 }
 
 #[tokio::test]

@@ -96,9 +96,10 @@ async fn capture_begins_after_refusals_that_outlast_every_timeout_and_no_error_s
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = socket.local_addr().unwrap();
-    let mut rig =
-        Rig::start(&format!("websocket: {{ url: 'ws://{address}/x?key=hunter2', idle_timeout: 200ms }}"));
-    assert!(!rig.failure(4).await.contains("hunter2"));
+    let keys = "idle_timeout: 1s, reconnect: { min: 1s, max: 1s }";
+    let mut rig = Rig::start(&format!("websocket: {{ url: 'ws://{address}/x?key=hunter2', {keys} }}"));
+    // The longest time-out, for opening a connection, is 10 s.
+    assert!(!rig.failure(11).await.contains("hunter2"));
     Venue(socket.listen(8).unwrap()).accept().await.say("at last").await;
     let message = rig.take(1).await.remove(0);
     assert_eq!((message.text.as_str(), message.context.source), ("at last", format!("ws://{address}/x")));
