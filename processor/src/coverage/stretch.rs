@@ -62,7 +62,7 @@ impl Stretch {
         let (low, high) =
             if self.numbers.min <= other.numbers.min { (&*self, other) } else { (other, &*self) };
         let joins = if low.numbers.meets(high.numbers) {
-            low.times_ms.meets(high.times_ms)
+            low.times_ms.meets(high.times_ms) || low.is_restated_by(high) || high.is_restated_by(low)
         } else {
             low.numbers.max + 1 == high.numbers.min && low.times_ms.min <= high.times_ms.max + CLOCK_SLACK_MS
         };
@@ -72,6 +72,11 @@ impl Stretch {
             self.live_ns = self.live_ns.hull(other.live_ns);
         }
         joins
+    }
+
+    /// A book's snapshot or keep-alive repeats the latest number at a later time, and is no new count.
+    fn is_restated_by(&self, later: &Self) -> bool {
+        self.numbers.max == later.numbers.min && self.times_ms.max < later.times_ms.min
     }
 
     /// Whether it says everything about the numbers that `other` says.
@@ -115,6 +120,12 @@ mod tests {
         let (before, after) = (run(1, 100, 0), [run(1, 10, 9000), run(20, 30, 9000)]);
         assert_eq!(Stretch::union(vec![after[1], before, after[0]]), [before, after[0], after[1]]);
         assert_eq!(Stretch::union(vec![run(50, 99, 0), run(1, 49, 9000)]).len(), 2);
+    }
+
+    #[test]
+    fn a_later_repeat_of_the_last_number_is_the_same_count() {
+        assert_eq!(Stretch::union(vec![run(1, 100, 0), run(100, 100, 9000), run(101, 120, 9000)]).len(), 1);
+        assert_eq!(Stretch::union(vec![run(1, 100, 0), run(1, 1, 500)]).len(), 2);
     }
 
     proptest! {

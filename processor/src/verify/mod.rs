@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use feedlog_common::Kafka;
 use feedlog_common::kafka::{Offsets, PartitionOffsets, State, StateView};
-use feedlog_common::records::Accepted;
+use feedlog_common::records::{Accepted, BackfillRequest};
 use feedlog_model::{Pipeline, now_ns};
 use feedlog_transform::{Plan, Steps};
 use futures::future::try_join_all;
@@ -20,8 +20,8 @@ use futures::future::try_join_all;
 use self::findings::Findings;
 pub use self::report::*;
 use crate::coverage::Survey;
-use crate::cql::{Database, Ranges};
-use crate::dlq::DeadLetters;
+use crate::cql::{Database, Ranges, Table};
+use crate::dlq::{DeadLetters, Letter};
 use crate::store::layouts;
 use crate::{Error, Progress};
 
@@ -88,24 +88,41 @@ impl Verify {
         let (surveys, dead_letters, ()) =
             tokio::try_join!(surveys, DeadLetters::read(&kafka), async { Ok(state.refresh().await?) })?;
 
-        let mut findings = Findings::new(self, state.all()?, started_ns);
-        for (_, survey) in &surveys {
-            findings.gaps(survey, &state.all()?, &answers);
-        }
-        for (feed, (partitions, behind)) in feeds.iter().zip(&logs) {
-            findings.offsets(feed, partitions, *behind, &state.all()?);
-            findings.skipped(feed, &state.all()?);
-            if pipeline.feeds[feed].can_miss() {
-                findings.blind(pipeline, feed, &captures, &surveys);
+        let mut requests = state.all::<BackfillRequest>()?;
+        // Those of a table with only `on_gap` ask for a new connection, which brings nothing back.
+        requests.retain(|request| {
+            pipeline.tables.get(&request.table).is_some_and(|table| table.backfill.is_some())
+        });
+        let (known, overruns, skipped) = (state.all::<Accepted>()?, state.all()?, state.all()?);
+        let judge = |only: Option<&str>, surveys: &[(&Table, Survey)]| {
+            let (mut findings, own) = (
+                Findings::new(self, known.clone(), started_ns),
+                crate::feeds_filling(pipeline, &schemas, only),
+            );
+            for (_, survey) in surveys {
+                findings.gaps(survey, &requests, &answers);
             }
+            for (feed, (partitions, behind)) in feeds.iter().zip(&logs).filter(|(feed, _)| own.contains(feed))
+            {
+                findings.offsets(feed, partitions, *behind, &overruns);
+                findings.skipped(feed, &skipped);
+                if pipeline.feeds[feed].can_miss() {
+                    findings.blind(pipeline, feed, &captures, surveys);
+                }
+            }
+            findings.dead_letters(dead_letters.letters.iter().filter(|Letter { note, .. }| {
+                only.is_none_or(|only| {
+                    note.table.as_ref().map_or(own.contains(&note.feed), |table| table == only)
+                })
+            }));
+            findings.conclude(deep.clone())
+        };
+        let (mut report, accepted) = judge(self.table.as_deref(), &surveys);
+        for one @ (table, _) in &surveys {
+            let name = &table.layout.schema.name;
+            let (alone, _) = judge(Some(name), std::slice::from_ref(one));
+            report.tables_complete_through.insert(name.clone(), alone.complete_through);
         }
-        findings.dead_letters(dead_letters.letters.iter().filter(|letter| {
-            let of_table = |only: &String| {
-                letter.note.table.as_ref().map_or(feeds.contains(&letter.note.feed), |table| table == only)
-            };
-            self.table.as_ref().is_none_or(of_table)
-        }));
-        let (report, accepted): (Report, Vec<Accepted>) = findings.conclude(deep);
         State::new(&kafka).put(&accepted).await?;
         Ok(report)
     }
