@@ -4,11 +4,12 @@ mod commands;
 mod console;
 mod live;
 mod options;
+mod sample;
 mod screen;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use feedlog_common::program;
 
 #[global_allocator]
@@ -16,7 +17,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Records market-data feeds through Kafka into ScyllaDB or Cassandra.
 #[derive(Parser)]
-#[command(name = "feedlog", version)]
+#[command(name = "feedlog", version, after_help = "Examples:\n  feedlog dev\n  feedlog init --sample trades.jsonl\n  feedlog query trades --last 1")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -24,8 +25,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write a pipeline file for a venue
+    /// Write a pipeline file for a venue, or from sample messages
     Init(commands::init::Args),
+    /// Report every mistake in a pipeline file, and try its servers and feeds
+    Check(commands::check::Args),
+    /// Show the rows and rejections that sample messages give, with no servers
+    Test(commands::test::Args),
     /// Run the servers and both services on this machine; with no pipeline file, a demo
     Dev(commands::dev::Args),
     /// Append files to a feed's topic, and exit when Kafka has them
@@ -50,17 +55,25 @@ enum Command {
     Console(commands::console::Args),
     /// Change the running services' limits and log level, or pause a feed
     Tune(commands::tune::Args),
-    /// Run only the local Kafka and Cassandra, until interrupted
+    /// Create or print the topics and tables, so that the services need no right to
+    Provision(commands::provision::Args),
+    /// Run only the local Kafka and database, until interrupted
     Sandbox(commands::sandbox::Args),
     /// Run a simulated exchange: generated ticks, or a recording
     Simulate(commands::simulate::Args),
+    /// Print the pipeline file's JSON Schema, for editors
+    Schema(commands::schema::Args),
+    /// Print a shell's completion script
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     program::main("warn", async {
         match command {
-            Command::Init(args) => commands::init::run(args),
+            Command::Init(args) => commands::init::run(args).await,
+            Command::Check(args) => commands::check::run(args).await,
+            Command::Test(args) => commands::test::run(args).await,
             Command::Dev(args) => commands::dev::run(args).await,
             Command::Load(args) => commands::load::run(args).await,
             Command::Run(args) => commands::run::run(args).await,
@@ -73,8 +86,11 @@ fn main() -> ExitCode {
             Command::Tail(args) => commands::tail::run(args).await,
             Command::Console(args) => commands::console::run(args).await,
             Command::Tune(args) => commands::tune::run(args).await,
+            Command::Provision(args) => commands::provision::run(args).await,
             Command::Sandbox(args) => commands::sandbox::run(args).await,
             Command::Simulate(args) => commands::simulate::run(args).await,
+            Command::Schema(args) => commands::schema::run(args),
+            Command::Completions(args) => commands::completions::run(args, Cli::command()),
         }
     })
 }

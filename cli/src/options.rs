@@ -1,7 +1,11 @@
 //! Arguments that several commands share.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use feedlog_common::program::Usage;
-use feedlog_model::config::Period;
+use feedlog_feeds::file::{FileSource, STANDARD_INPUT};
+use feedlog_model::config::{FileFeed, Period, TextEncoding};
 use feedlog_model::problem::suggest;
 use feedlog_model::{Pipeline, now_ns};
 use feedlog_transform::{Type, Value};
@@ -31,6 +35,40 @@ pub fn time_ns(text: &str) -> Result<i64, String> {
         (_, Ok(Period(ago))) => Ok(now_ns() - ago.as_nanos() as i64),
         _ => Err("write it like 2027-01-04T09:30:00Z, 2027-01-04 or 15m".into()),
     }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Files {
+    /// Files or globs, compressed or not, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The encoding of files that are not UTF-8, if not the feed's
+    #[arg(long, value_parser = encoding)]
+    pub encoding: Option<TextEncoding>,
+}
+
+impl Files {
+    /// Reads them in a feed's format. A name that matches no file is a wrong call.
+    pub fn source(&self, pipeline: &Pipeline, feed: &str) -> anyhow::Result<Arc<FileSource>> {
+        let feed = &pipeline.feeds[feed];
+        // Paths in the pipeline file start at its folder, but these start where the user stands.
+        let anchor = |path: &PathBuf| match path.to_str() {
+            Some(STANDARD_INPUT) => Ok(STANDARD_INPUT.to_owned()),
+            _ => std::path::absolute(path).map(|path| path.to_string_lossy().into_owned()),
+        };
+        let settings = FileFeed {
+            path: self.files.iter().map(anchor).collect::<Result<_, _>>()?,
+            watch: false,
+            encoding: self.encoding.or(feed.file.as_ref().and_then(|file| file.encoding)),
+        };
+        let source = FileSource::new(pipeline, feed, settings);
+        source.find().map_err(|error| Usage(error.to_string()))?;
+        Ok(Arc::new(source))
+    }
+}
+
+pub fn encoding(label: &str) -> Result<TextEncoding, String> {
+    label.to_owned().try_into()
 }
 
 /// Refuses a table's name, if one is given, that the pipeline does not have.

@@ -1,7 +1,10 @@
 //! What every binary does around its work: arguments, logs, signals and the exit code.
 
-use std::io::ErrorKind;
+use std::any::Any;
+use std::io::{ErrorKind, Write};
 use std::net::SocketAddr;
+use std::num::NonZeroU16;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -33,18 +36,25 @@ pub struct ConfigArgs {
     /// Use these database nodes instead of the pipeline file's
     #[arg(long, value_name = "HOST:PORT", global = true)]
     pub cql: Option<String>,
+    /// Give every feed this many partitions instead of the pipeline file's
+    #[arg(long, env = "FEEDLOG_PARTITIONS", value_name = "N", global = true)]
+    pub partitions: Option<NonZeroU16>,
 }
 
 impl ConfigArgs {
+    pub fn text(&self) -> Result<String, Usage> {
+        std::fs::read_to_string(&self.config).map_err(|error| {
+            let file = self.config.display();
+            Usage(format!("cannot read the pipeline file {file}: {error}; name one with --config, or write one with `feedlog init`"))
+        })
+    }
+
     pub fn load(&self) -> anyhow::Result<Pipeline> {
-        let text = std::fs::read_to_string(&self.config).map_err(|error| {
-            Usage(format!(
-                "cannot read the pipeline file {}: {error}; name one with --config",
-                self.config.display()
-            ))
-        })?;
-        let mut pipeline = Pipeline::parse(&text, &self.config)?;
+        let mut pipeline = Pipeline::parse(&self.text()?, &self.config)?;
         pipeline.point_at(self.kafka.as_deref(), self.cql.as_deref());
+        if let Some(partitions) = self.partitions {
+            pipeline.feeds.values_mut().for_each(|feed| feed.partitions = partitions.get().into());
+        }
         Ok(pipeline)
     }
 }
@@ -69,22 +79,37 @@ pub fn address(text: &str) -> std::io::Result<SocketAddr> {
 /// closing cannot hold it past its deadline.
 pub fn main(default_level: &str, work: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
     crate::logs::start(default_level);
+    let report_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !is_unheard(panic.payload()) {
+            report_panic(panic);
+        }
+    }));
     let outcome = tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
-        let outcome = runtime.block_on(work);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(work)));
         runtime.shutdown_background();
-        outcome
+        outcome.unwrap_or_else(|panic| {
+            if is_unheard(&*panic) { Ok(ExitCode::SUCCESS) } else { panic::resume_unwind(panic) }
+        })
     });
     outcome.unwrap_or_else(|error| report(&error))
 }
 
+/// `println!` panics when its reader has gone, as `head` does once it has enough. That is no fault.
+fn is_unheard(panic: &(dyn Any + Send)) -> bool {
+    let text = panic.downcast_ref::<String>();
+    text.is_some_and(|text| text.starts_with("failed printing to std") && text.contains("Broken pipe"))
+}
+
 fn report(error: &anyhow::Error) -> ExitCode {
-    let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+    let broken_pipe = |cause: &(dyn std::error::Error + 'static)| {
         cause.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe)
     };
-    if error.chain().any(closed_pipe) {
+    // A socket breaks with the same error, so our own output is tried.
+    if error.chain().any(broken_pipe) && writeln!(std::io::stdout()).is_err() {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
+    writeln!(std::io::stderr(), "error: {error:#}").ok();
     let wrong_call = error.chain().any(|cause| cause.is::<Problems>() || cause.is::<Usage>());
     ExitCode::from(if wrong_call { 2 } else { 1 })
 }

@@ -13,7 +13,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Appends a pipeline's feeds to Kafka, and acknowledges only what Kafka has confirmed.
 #[derive(Parser)]
-#[command(name = "feedlog-ingest", version)]
+#[command(
+    name = "feedlog-ingest",
+    version,
+    after_help = "Example:\n  feedlog-ingest --config feedlog.yaml --admin 127.0.0.1:9100"
+)]
 struct Args {
     #[command(flatten)]
     service: ServiceArgs,

@@ -1,30 +1,25 @@
 //! `feedlog load`: appends files to a feed's topic, and exits when Kafka has them.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use feedlog_common::Kafka;
-use feedlog_common::program::{self, ConfigArgs, Usage};
-use feedlog_feeds::file::FileSource;
+use feedlog_common::program::{self, ConfigArgs};
 use feedlog_ingest::{Counts, Ingest};
-use feedlog_model::config::{FileFeed, TextEncoding};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::options::Files;
+
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  feedlog load history 'vendor/*.csv.gz'")]
 pub struct Args {
     #[command(flatten)]
     config: ConfigArgs,
     /// The feed whose topic and format the files take
     feed: String,
-    /// Files or globs, compressed or not, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// The encoding of files that are not UTF-8, if not the feed's
-    #[arg(long, value_parser = |label: &str| TextEncoding::try_from(label.to_owned()))]
-    encoding: Option<TextEncoding>,
+    #[command(flatten)]
+    files: Files,
     /// Append even what was loaded before. It has the same ids, so it adds no row
     #[arg(long)]
     again: bool,
@@ -37,19 +32,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let pipeline = args.config.load()?;
     let ingest = Ingest::new(&pipeline)?;
     ingest.check_own(&args.feed)?;
-    let feed = &pipeline.feeds[&args.feed];
-    // Paths in the pipeline file start at its folder, but these start where the user stands.
-    let anchor = |path: &PathBuf| match path.to_str() {
-        Some("-") => Ok("-".to_owned()),
-        _ => std::path::absolute(path).map(|path| path.to_string_lossy().into_owned()),
-    };
-    let settings = FileFeed {
-        path: args.files.iter().map(anchor).collect::<Result<_, _>>()?,
-        watch: false,
-        encoding: args.encoding.or(feed.file.as_ref().and_then(|file| file.encoding)),
-    };
-    let source = Arc::new(FileSource::new(&pipeline, feed, settings));
-    let found = source.find().map_err(|error| Usage(error.to_string()))?;
+    let source = args.files.source(&pipeline, &args.feed)?;
+    let found = source.find()?;
 
     // The service would wait for Kafka; someone at a terminal wants to hear that it is not there.
     let kafka = Kafka::new(&pipeline)?;

@@ -13,6 +13,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 const MOST_THREADS: i64 = 256;
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  feedlog run\n  feedlog run --config live.yaml --for 8h")]
 pub struct Args {
     #[command(flatten)]
     config: ConfigArgs,

@@ -11,6 +11,7 @@ use feedlog_sandbox::exchange::{Config, Content, Counts, Exchange, Ticks};
 use serde_json::json;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  feedlog simulate --rate 5000")]
 pub struct Args {
     /// The WebSocket's address. Port 0 takes a free one
     #[arg(long, default_value = "127.0.0.1:9001", value_name = "HOST:PORT", value_parser = address)]

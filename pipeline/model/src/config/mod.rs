@@ -66,6 +66,9 @@ pub struct Pipeline {
     document: Node,
 }
 
+/// Finds mistakes that take more than this crate to see.
+pub type Further<'a> = &'a dyn Fn(&Pipeline) -> Vec<Problem>;
+
 fn default_name() -> String {
     "feedlog".into()
 }
@@ -73,24 +76,24 @@ fn default_name() -> String {
 impl Pipeline {
     /// Reads `text`, with variables from the environment and files. `file` names it in errors and anchors its paths.
     pub fn parse(text: &str, file: impl AsRef<Path>) -> Result<Self, Problems> {
-        let folder = file.as_ref().parent().unwrap_or(Path::new(""));
-        Self::parse_with(text, &file, &|name| match name.strip_prefix("file:") {
+        Self::examine(text, file.as_ref(), &|_| Vec::new())
+    }
+
+    /// Like [`Self::parse`], with the mistakes that `further` finds in as much of the file as can be read.
+    pub fn examine(text: &str, file: &Path, further: Further<'_>) -> Result<Self, Problems> {
+        let folder = file.parent().unwrap_or(Path::new(""));
+        let env = |name: &str| match name.strip_prefix("file:") {
             Some(path) => Some(std::fs::read_to_string(folder.join(path)).ok()?.trim_end_matches(['\r', '\n']).into()),
             None => std::env::var(name).ok(),
-        })
+        };
+        Self::read(text, file, &env, further)
     }
 
     pub fn parse_with(text: &str, file: impl AsRef<Path>, env: Env<'_>) -> Result<Self, Problems> {
-        Self::examine(text, file.as_ref(), env, &|_| Vec::new())
+        Self::read(text, file.as_ref(), env, &|_| Vec::new())
     }
 
-    /// Reports every mistake at once, with those that `further` finds in as much of the file as can be read.
-    pub fn examine(
-        text: &str,
-        file: &Path,
-        env: Env<'_>,
-        further: &dyn Fn(&Self) -> Vec<Problem>,
-    ) -> Result<Self, Problems> {
+    fn read(text: &str, file: &Path, env: Env<'_>, further: Further<'_>) -> Result<Self, Problems> {
         let mut mistakes = Mistakes::default();
         let mut document = Node::parse(text, env, &mut mistakes)
             .map_err(|problem| locate(file, &Node::default(), vec![problem]))?;
