@@ -13,8 +13,20 @@ pub fn harmless(text: &str) -> String {
     shown
 }
 
+/// The same for one line of JSON, which keeps its meaning. JSON itself escapes only the controls below a space.
+pub fn harmless_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character.is_control() {
+            true => shown += &format!("\\u{:04x}", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+    writeln!(io::stdout(), "{}", harmless_json(&serde_json::to_string(value)?))
 }
 
 /// Prints aligned columns under a header.

@@ -178,6 +178,7 @@ impl<'a> Service<'a> {
             tracker.close();
             tracker.wait().await;
         }
+        stopped.iter().for_each(|name| feedlog_common::metrics::ingest::withdraw(name));
         let mut started = Vec::new();
         for plan in plans {
             if let Some(mut running) = self.feeds.remove(&plan.name) {

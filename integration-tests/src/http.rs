@@ -13,12 +13,15 @@ pub struct Reply {
 }
 
 pub async fn get(url: &str) -> reqwest::Result<Reply> {
-    send(client().get(url)).await
+    get_with(url, &[]).await
+}
+
+pub async fn get_with(url: &str, headers: &[(&str, &str)]) -> reqwest::Result<Reply> {
+    send(client().get(url), headers).await
 }
 
 pub async fn post(url: &str, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> reqwest::Result<Reply> {
-    let request = client().post(url).body(body.into());
-    send(headers.iter().fold(request, |request, (name, value)| request.header(*name, *value))).await
+    send(client().post(url).body(body.into()), headers).await
 }
 
 #[expect(deprecated, reason = "the client needs some provider, and never uses it")]
@@ -29,7 +32,8 @@ fn client() -> Client {
     Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
 }
 
-async fn send(request: RequestBuilder) -> reqwest::Result<Reply> {
+async fn send(request: RequestBuilder, headers: &[(&str, &str)]) -> reqwest::Result<Reply> {
+    let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
     let response = request.send().await?;
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
     Ok(Reply { status, headers, body: response.text().await? })

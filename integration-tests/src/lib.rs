@@ -12,19 +12,21 @@ mod program;
 mod proxy;
 mod quickfixj;
 mod servers;
+mod terminal;
 mod ticks;
 mod wait;
 
 use std::path::PathBuf;
 
 pub use feedlog_sandbox::exchange::{Config, Content, Exchange, Ticks};
-pub use http::{Reply, get, post};
+pub use http::{Reply, get, get_with, post};
 pub use kafka::Record;
 pub use pipeline::Pipeline;
 pub use program::{Output, Program, cpu_seconds};
 pub use proxy::Proxy;
 pub use quickfixj::QuickFixJ;
 pub use servers::{OwnServers, Servers, free_address};
+pub use terminal::Terminal;
 pub use ticks::{Audit, TRADES_TABLE, resumable_feed, unacknowledged_feed};
 pub use wait::{until, within};
 

@@ -157,7 +157,7 @@ impl Drop for Program {
 }
 
 /// Cargo puts test executables in `deps`, one folder below the binaries.
-fn built(binary: &str) -> PathBuf {
+pub(crate) fn built(binary: &str) -> PathBuf {
     let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(binary);
     assert!(
         path.is_file(),

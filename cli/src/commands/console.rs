@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use feedlog_common::program::{self, ConfigArgs, Usage, address};
-use feedlog_model::config::Secret;
+use feedlog_model::config::{ListenerTls, Secret};
 use serde_json::json;
 
 use crate::console::{self, Access};
@@ -17,7 +17,9 @@ const TOKEN_VARIABLE: &str = "FEEDLOG_CONSOLE_TOKEN";
 #[derive(clap::Args)]
 #[command(
     after_help = "On any address but loopback it needs a token, from FEEDLOG_CONSOLE_TOKEN or --token-file, \
-    or else --auth none."
+    or else --auth none.\n\n\
+    Examples:\n  feedlog console\n  \
+    feedlog console --listen 0.0.0.0:7878 --token-file token --tls-cert cert.pem --tls-key key.pem"
 )]
 pub struct Args {
     /// Where to listen [default: 127.0.0.1:7878, or any free port if that one is taken]
@@ -32,6 +34,12 @@ pub struct Args {
     /// A DNS name by which visitors reach a console that has no token; repeat it for several
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
+    /// Serve HTTPS with the certificate chain in this PEM file
+    #[arg(long, value_name = "FILE", requires = "tls_key", value_parser = absolute)]
+    tls_cert: Option<String>,
+    /// The PEM file of its private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert", value_parser = absolute)]
+    tls_key: Option<String>,
     /// Show the settings, and refuse to change them
     #[arg(long)]
     read_only: bool,
@@ -53,7 +61,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             Usage(format!("on {open}, others could read the data and pause the feeds; {remedy}")).into()
         );
     }
-    let access = Access { token, hosts: args.allow_host, read_only: args.read_only };
+    let tls = args.tls_cert.zip(args.tls_key).map(|(cert, key)| ListenerTls { cert, key, client_ca: None });
+    let access = Access { token, hosts: args.allow_host, read_only: args.read_only, tls };
     let url = console::serve(&pipeline, args.listen, access).await?;
     match args.json {
         true => print_json(&json!({ "console": url }))?,
@@ -61,6 +70,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     stop.cancelled().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// An argument's path starts at the working folder, and not at the pipeline file's.
+fn absolute(path: &str) -> std::io::Result<String> {
+    Ok(std::path::absolute(path)?.display().to_string())
 }
 
 impl Args {

@@ -10,7 +10,8 @@ use crate::screen::print_json;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It needs only Kafka, and exits with 0 whenever Kafka answers, unless --check is given."
+    after_help = "It needs only Kafka, and exits with 0 whenever Kafka answers, unless --check is given.\n\n\
+    Examples:\n  feedlog status\n  feedlog status --json | jq .lag_seconds"
 )]
 pub struct Args {
     /// Exit with 1 if there is any trouble

@@ -16,7 +16,7 @@ use futures::future::try_join_all;
 use serde_json::json;
 
 use crate::options::time_ns;
-use crate::screen::harmless;
+use crate::screen::{harmless, harmless_json};
 
 #[derive(clap::Args)]
 #[command(
@@ -117,7 +117,7 @@ impl Output {
             "feed": context.feed, "partition": partition, "offset": offset, "id": id, "received": received,
             "refused": context.refused, "message": text,
         });
-        self.line(&all.to_string())
+        self.line(&harmless_json(&all.to_string()))
     }
 
     fn rows(
@@ -133,7 +133,7 @@ impl Output {
             Ok(values) if self.json => {
                 let mut line = Vec::new();
                 JsonRows::new(names()).write(values, &mut line);
-                lines.push(String::from_utf8_lossy(&line).into_owned());
+                lines.push(harmless_json(&String::from_utf8_lossy(&line)));
             }
             Ok(values) => {
                 let cells: Vec<_> =

@@ -18,7 +18,9 @@ use crate::screen::harmless;
 const CHART_LABEL_COLUMNS: usize = 22;
 
 #[derive(clap::Args)]
-#[command(after_help = "q quits. The arrow keys, or j and k, scroll.")]
+#[command(
+    after_help = "q quits. The arrow keys, or j and k, scroll.\n\nExample:\n  feedlog top --config market.yaml"
+)]
 pub struct Args {
     #[command(flatten)]
     config: ConfigArgs,
@@ -40,13 +42,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             () = stop.cancelled() => break,
             changed = pictures.changed() => changed?,
             _ = resized.recv() => {}
-            length = keyboard.read(&mut keys) => match &keys[..length?] {
-                // In raw mode Ctrl-C and Ctrl-D arrive as bytes.
-                [] | [b'q' | 0x03 | 0x04, ..] | b"\x1b" => break,
-                b"j" | b"\x1b[B" => screen.scrolled += 1,
-                b"k" | b"\x1b[A" => screen.scrolled = screen.scrolled.saturating_sub(1),
-                _ => {}
-            },
+            length = keyboard.read(&mut keys) => {
+                if !screen.obey(&keys[..length?]) {
+                    break;
+                }
+            }
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -63,6 +63,21 @@ impl Screen {
         let screen = Self { scrolled: 0 };
         execute!(stdout(), terminal::EnterAlternateScreen, terminal::DisableLineWrap, cursor::Hide)?;
         Ok(screen)
+    }
+
+    /// Returns false for a key that quits. Over a slow line several keys arrive at once.
+    fn obey(&mut self, keys: &[u8]) -> bool {
+        for key in keys {
+            match key {
+                // In raw mode Ctrl-C and Ctrl-D arrive as bytes.
+                b'q' | 0x03 | 0x04 => return false,
+                // The sequences of the arrow keys end in these capitals.
+                b'j' | b'B' => self.scrolled += 1,
+                b'k' | b'A' => self.scrolled = self.scrolled.saturating_sub(1),
+                _ => {}
+            }
+        }
+        !matches!(keys, [] | b"\x1b")
     }
 
     fn draw(&mut self, picture: &Picture) -> io::Result<()> {

@@ -32,7 +32,8 @@ pub async fn completeness(State(console): State<Arc<Console>>) -> Result<Reply, 
         let mut report = verify.run(console.kafka.pipeline(), &Steps::default(), &|_, _, _| {}).await?;
         let left_out = keep_latest(&mut report.gaps, |gap| (!gap.accepted, gap.to))
             + keep_latest(&mut report.unknown, |gap| (!gap.accepted, gap.to))
-            + keep_latest(&mut report.blind, |blind| (!blind.accepted, blind.to));
+            + keep_latest(&mut report.blind, |blind| (!blind.accepted, blind.to))
+            + keep_latest(&mut report.skipped, |skipped| (!skipped.accepted, skipped.to));
         report.cleared.clear();
         Reply::of(&json!({ "checked": checked, "left_out": left_out, "report": report }))
     };

@@ -11,19 +11,18 @@ mod series;
 mod tuning;
 
 use std::collections::HashMap;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use anyhow::Context;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, RawQuery, State};
 use axum::middleware::map_response;
 use axum::routing::get;
 use feedlog_common::Kafka;
 use feedlog_common::guard::Guard;
+use feedlog_feeds::{FeedError, http_listener};
 use feedlog_model::Pipeline;
-use feedlog_model::config::Secret;
-use tokio::net::TcpListener;
+use feedlog_model::config::{Address, ListenerTls, Secret};
 use tokio::sync::watch;
 
 use self::reply::{Failure, Reply};
@@ -39,6 +38,7 @@ pub struct Access {
     /// See [`Guard::hosts`].
     pub hosts: Vec<String>,
     pub read_only: bool,
+    pub tls: Option<ListenerTls>,
 }
 
 struct Console {
@@ -80,13 +80,17 @@ pub async fn serve(
     };
     let api = Guard { hosts: access.hosts, token: access.token, ..Guard::default() }.protect(api);
 
-    let fallback = [DEFAULT_PORT, 0].map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
-    let wanted = if address.is_some() { address.as_slice() } else { &fallback };
-    let listener =
-        TcpListener::bind(wanted).await.with_context(|| format!("cannot listen on {}", wanted[0]))?;
-    let url = format!("http://{}", listener.local_addr()?);
+    let bind = async |at: SocketAddr| {
+        http_listener(pipeline, &Address { host: at.ip().to_string(), port: at.port() }, access.tls.as_ref())
+            .await
+    };
+    let loopback = |port| SocketAddr::from(([127, 0, 0, 1], port));
+    let (bound, listener) = match bind(address.unwrap_or(loopback(DEFAULT_PORT))).await {
+        Err(FeedError::Listen { .. }) if address.is_none() => bind(loopback(0)).await?,
+        bound => bound?,
+    };
     tokio::spawn(axum::serve(listener, page.merge(api).layer(map_response(page::restrict))).into_future());
-    Ok(url)
+    Ok(format!("{}://{bound}", if access.tls.is_some() { "https" } else { "http" }))
 }
 
 /// The status, and the history after `since`.

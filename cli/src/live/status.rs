@@ -23,6 +23,8 @@ pub struct Status {
     #[serde(flatten)]
     pub flow: Flow,
     pub stored_per_second: f64,
+    /// Of all ingest instances together.
+    pub spool_capacity_bytes: u64,
     pub feeds: Vec<FeedStatus>,
     pub tables: Vec<TableStatus>,
     pub instances: Vec<InstanceStatus>,
@@ -154,6 +156,7 @@ impl Status {
             troubles,
             flow: Flow::new(&figures, lags.iter().flat_map(|lag| &lag.partitions)),
             stored_per_second: figures.rate(&*processor::STORED),
+            spool_capacity_bytes: figures.count(&*ingest::SPOOL_CAPACITY),
             feeds: feeds.collect(),
             tables: tables.collect(),
             instances,

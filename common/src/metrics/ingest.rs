@@ -36,3 +36,11 @@ super::metrics! {
     /// Requests to a venue for missing rows, by outcome: ok or failed.
     BACKFILL: IntCounterVec "feedlog_ingest_backfill_requests_total" ["table", "outcome"];
 }
+
+/// Withdraws the figures that would go on alarming about a feed that was removed from the pipeline.
+pub fn withdraw(feed: &str) {
+    // Each fails only where the feed never had the figure.
+    let _ = LAST_RECEIVED.remove_label_values(&[feed]);
+    let _ = STALL.remove_label_values(&[feed]);
+    let _ = SPOOL_FULL.remove_label_values(&[feed]);
+}

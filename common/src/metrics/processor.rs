@@ -52,3 +52,11 @@ super::metrics! {
     /// From receiving the oldest message of a batch to storing the batch.
     LATENCY: HistogramVec "feedlog_processor_latency_seconds" ["feed"];
 }
+
+/// Shows a feed's rare events as 0 from the start, since Prometheus sees no increase in a series' first value.
+pub fn begin(feed: &str) {
+    DEAD_LETTERS.with_label_values(&[feed]);
+    OVERRUN.with_label_values(&[feed]);
+    HALTED.with_label_values(&[feed]);
+    RETRIES.with_label_values::<&str>(&[]);
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use feedlog_common::Health;
 use feedlog_common::metrics::ingest::{
-    APPEND_TIME, APPENDED, LAST_RECEIVED, QUEUED, RECEIVED, REFUSED, STALL,
+    APPEND_TIME, APPENDED, FAILURES, LAST_RECEIVED, QUEUED, RECEIVED, REFUSED, STALL,
 };
 use feedlog_model::{Chunk, now_ns};
 use prometheus::{Gauge, Histogram, IntCounter};
@@ -53,6 +53,7 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(feed: &str, health: &Health, totals: Arc<Totals>) -> Self {
+        FAILURES.with_label_values(&[feed]);
         Self {
             feed: feed.into(),
             part: format!("appending {feed}"),

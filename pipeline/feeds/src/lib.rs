@@ -33,6 +33,7 @@ pub use capture::Capture;
 pub use error::{BoxError, FeedError};
 pub use fetch::{FetchError, Fetcher, Reply};
 pub use host::{Abilities, Event, Host, Link, Observer, REFUSED_HEAD_BYTES, Share, Source, refusal};
+pub use listen::http_listener;
 pub use pending::Pending;
 pub use positions::{MemoryPositions, Positions, Skipped};
 pub use queue::{Closed, Confirmer, Empty, Inlet, Item, Outlet, Parcel, Receipt, Ticket, queue};

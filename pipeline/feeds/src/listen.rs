@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use feedlog_model::config::{Address, Secret};
+use feedlog_model::Pipeline;
+use feedlog_model::config::{Address, ListenerTls, Secret};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -68,6 +69,16 @@ impl axum::serve::Listener for Listener {
     fn local_addr(&self) -> std::io::Result<()> {
         Ok(())
     }
+}
+
+/// Binds `address` for an HTTP server that is no feed, and returns the address that it got.
+pub async fn http_listener(
+    pipeline: &Pipeline,
+    address: &Address,
+    tls: Option<&ListenerTls>,
+) -> Result<(SocketAddr, impl axum::serve::Listener<Addr = ()> + use<>), FeedError> {
+    let tls = tls.map(|settings| crate::tls::acceptor(pipeline, settings)).transpose()?;
+    Listener::bind(address, tls).await.map(|listener| (listener.address, listener))
 }
 
 pub(crate) fn is_token(token: &Secret, offered: &[u8]) -> bool {

@@ -56,6 +56,7 @@ impl Feed {
         feeds: usize,
         fatal: mpsc::Sender<Error>,
     ) -> Result<Self, Error> {
+        feedlog_common::metrics::processor::begin(name);
         Ok(Self {
             name: name.to_owned(),
             store: store.clone(),

@@ -3,6 +3,7 @@
 //! Whatever the pipeline file says, it uses the sandbox's servers and a spool in the sandbox's folder, so
 //! that trying out a production file touches nothing of production's.
 
+mod browser;
 mod demo;
 mod session;
 
@@ -26,6 +27,7 @@ use super::sandbox::ServerArgs;
 use crate::console::{self, Access};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  feedlog dev\n  feedlog dev --config market.yaml --for 30s --no-open")]
 pub struct Args {
     #[command(flatten)]
     config: ConfigArgs,
@@ -40,6 +42,9 @@ pub struct Args {
     /// The console's port on 127.0.0.1 [default: 7878, or any free port if that one is taken]
     #[arg(long, value_name = "PORT")]
     console_port: Option<u16>,
+    /// Do not open the console in a browser
+    #[arg(long)]
+    no_open: bool,
     /// Serve both services' /metrics, /healthz and /readyz here
     #[arg(long, value_name = "HOST:PORT", value_parser = address)]
     admin: Option<SocketAddr>,
@@ -85,7 +90,12 @@ async fn record(
         true => {
             println!("{}", json!({ "kafka": kafka, "cql": cql, "console": console, "config": pipeline.file }))
         }
-        false => print_welcome(&pipeline, demo.as_ref(), &kafka, &cql, &console),
+        false => {
+            print_welcome(&pipeline, demo.as_ref(), &kafka, &cql, &console);
+            if !args.no_open {
+                browser::open(&console);
+            }
+        }
     };
     let session = Session::new(&pipeline, demo.as_ref(), &args.servers.dir)?;
     admin::serve_all(args.admin, session.health()).await?;
@@ -110,7 +120,7 @@ async fn record(
 
 fn print_welcome(pipeline: &Pipeline, demo: Option<&Demo>, kafka: &str, cql: &str, console: &str) {
     let file = pipeline.file.display().to_string();
-    println!("Console    {console}\nKafka      {kafka}\nCassandra  {cql}");
+    println!("Console    {console}\nKafka      {kafka}\nDatabase   {cql}");
     match demo {
         Some(demo) => println!("Exchange   {} (simulated)\nPipeline   {file} (a demo)", demo.exchange.url()),
         None => println!("Pipeline   {file}"),
