@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The class path of the FIX counterparty and of the benchmark's peer. -->
+<!-- The class path of the FIX counterparty. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>feedlog</groupId>
@@ -16,11 +16,6 @@
       <groupId>org.quickfixj</groupId>
       <artifactId>quickfixj-messages-all</artifactId>
       <version>2.3.1</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>kafka-clients</artifactId>
-      <version>4.4.0</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -1,20 +1,18 @@
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.serialization.ByteArraySerializer;
 import quickfix.*;
 
 /**
- * The benchmark's peer: a QuickFIX/J initiator with a Kafka producer, set up to be as fast as it can be.
+ * A QuickFIX/J initiator with a Kafka producer, set up to be as fast as it can be.
  *
- * <p>Arguments: port, brokers, topic, topic for the position. It has no dictionary, no validation and no
+ * <p>Arguments: brokers, topic, port, topic for the position. It has no dictionary, no validation and no
  * log. Like feedlog it appends the wire bytes with a key and an id, and stores, without ever waiting for it,
  * the number through which Kafka has confirmed everything.
  */
-public final class Recorder extends ApplicationAdapter {
+public final class FixRecorder extends ApplicationAdapter {
     /** More messages than the producer's buffer holds. */
     private static final int WINDOW = 1 << 20;
 
@@ -22,15 +20,8 @@ public final class Recorder extends ApplicationAdapter {
     private final String topic;
     private final AtomicLongArray confirmed = new AtomicLongArray(WINDOW);
 
-    private Recorder(String brokers, String topic) {
-        Map<String, Object> settings = Map.of(
-                "bootstrap.servers", brokers,
-                "acks", "all",
-                "enable.idempotence", true,
-                "compression.type", "lz4",
-                "linger.ms", 5,
-                "batch.size", 256 << 10);
-        this.producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+    private FixRecorder(String brokers, String topic) {
+        this.producer = Producers.open(brokers);
         this.topic = topic;
     }
 
@@ -38,13 +29,13 @@ public final class Recorder extends ApplicationAdapter {
         SessionSettings settings = new SessionSettings();
         settings.setString(new SessionID("FIX.4.4", "CLIENT", "VENUE"), "ConnectionType", "initiator");
         settings.setString("SocketConnectHost", "127.0.0.1");
-        settings.setString("SocketConnectPort", arguments[0]);
+        settings.setString("SocketConnectPort", arguments[2]);
         settings.setString("HeartBtInt", "3600");
         settings.setString("NonStopSession", "Y");
         settings.setString("UseDataDictionary", "N");
         settings.setString("ValidateIncomingMessage", "N");
         settings.setString("CheckLatency", "N");
-        Recorder recorder = new Recorder(arguments[1], arguments[2]);
+        FixRecorder recorder = new FixRecorder(arguments[0], arguments[1]);
         LogFactory silent = new CompositeLogFactory(new LogFactory[0]);
         new SocketInitiator(recorder, new MemoryStoreFactory(), settings, silent, new DefaultMessageFactory()).start();
         recorder.storePositions(arguments[3]);
