@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
 /// Answers each request's target with a status line's end, headers and a body. Returns its URL.
-async fn serve(mut answer: impl FnMut(&str) -> String + Send + 'static) -> String {
+pub async fn serve(mut answer: impl FnMut(&str) -> String + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
@@ -92,6 +92,28 @@ async fn polling_waits_for_kafka_and_a_restart_goes_on_from_the_stored_cursor() 
     let pages =
         pipeline.records("pages").await.into_iter().map(|record| record.json()["page"].as_u64().unwrap());
     assert!(pages.eq(0..10));
+}
+
+#[tokio::test]
+async fn pages_that_end_inside_runs_of_equal_times_give_each_event_once() {
+    let page = |target: &str| {
+        let since: i64 = target.trim_start_matches("/?since=").parse().unwrap();
+        let events = (0..30).filter(|id| id / 3 >= since).take(5);
+        let page: serde_json::Value = events.map(|id| serde_json::json!({ "id": id, "t": id / 3 })).collect();
+        format!("200 OK\r\n\r\n{page}")
+    };
+    let poll = format!(
+        "url: '{}/?since={{cursor}}', every: 1s, cursor: {{ from: '*.t', start: 0 }}",
+        serve(page).await
+    );
+    let table = "feed: pages, each: '*', id: id, columns: { id: bigint }";
+    let feeds = format!("feeds: {{ pages: {{ poll: {{ {poll} }}, partitions: 1 }} }}");
+    let pipeline = Pipeline::new(&format!("{feeds}\ntables: {{ events: {{ {table} }} }}")).await;
+    let _services = (pipeline.ingest(), pipeline.processor());
+    pipeline.wait_for_rows("events", 30).await;
+    let mut ids: Vec<(i64,)> = pipeline.select("id", "events").await;
+    ids.sort_unstable();
+    assert!(ids.into_iter().eq((0..30).map(|id| (id,))));
 }
 
 #[tokio::test]

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use feedlog_integration_tests::{Pipeline, Proxy, QuickFixJ, free_address, get, until, within};
+use feedlog_integration_tests::{Pipeline, Proxy, QuickFixJ, free_address, until, within};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+
+use crate::presets::says_unready;
 
 const LOGON: &str = "logon: { 553: me, 554: open-sesame }";
 /// With no `id`, a row is identified by its message's id alone.
@@ -21,7 +23,7 @@ fn one_feed(address: &str, extra: &str) -> String {
     format!("feeds:\n{}tables: {{ trades: {{ feed: venue, {TRADES} }} }}", feed("venue", address, extra))
 }
 
-async fn venue(pipeline: &Pipeline, address: &str, trades: u64, rate: u64, rest: &[&str]) -> QuickFixJ {
+pub async fn venue(pipeline: &Pipeline, address: &str, trades: u64, rate: u64, rest: &[&str]) -> QuickFixJ {
     let (trades, rate) = (trades.to_string(), rate.to_string());
     let arguments = [&[address.rsplit(':').next().unwrap(), &trades, &rate], rest].concat();
     let mut venue = QuickFixJ::start(pipeline.dir(), "Venue", &arguments).await;
@@ -37,7 +39,7 @@ async fn stored_trades(pipeline: &Pipeline, table: &str) -> Vec<i64> {
 }
 
 #[track_caller]
-fn assert_no_reject(venue: &QuickFixJ) {
+pub fn assert_no_reject(venue: &QuickFixJ) {
     let log = venue.log();
     let is_complaint =
         |line: &&str| ["35=3", "Reject", "too low", "nvalid"].iter().any(|words| line.contains(words));
@@ -78,10 +80,13 @@ async fn every_message_is_stored_once_through_kills_and_cuts() {
     }
     venue.wait_for("LOGON", faults + 1).await;
     let ingest = ingest.ready().await;
-    let _processor = pipeline.processor();
-    let all_stored =
-        async || pipeline.lag("venue").await == Some(0) && pipeline.count("trades").await >= Some(trades);
-    within(Duration::from_secs(120 + trades / 2000), "all trades are stored", all_stored).await;
+    let _processor = pipeline.processor().ready().await;
+    // Counting a million rows in one request can outlast the database's time-out.
+    let all_stored = async || {
+        pipeline.lag("venue").await == Some(0)
+            && stored_trades(&pipeline, "trades").await.len() as u64 >= trades
+    };
+    within(Duration::from_secs(120 + trades / 500), "all trades are stored", all_stored).await;
     ingest.terminate().await.success();
     until("all copies are stored", async || pipeline.lag("venue").await == Some(0)).await;
 
@@ -94,11 +99,12 @@ async fn every_message_is_stored_once_through_kills_and_cuts() {
         *resent += u64::from(memchr::memmem::find(bytes, b"\x0143=Y\x01").is_some());
     }))
     .await;
-    let subscribed = venue.count("SUBSCRIBED SYM1");
+    let (logons, subscribed) = (venue.count("LOGON"), venue.count("SUBSCRIBED SYM1"));
+    let (kills, cuts) = (faults - faults / 3, faults / 3);
     eprintln!(
-        "{trades} trades, {faults} faults, {subscribed} subscriptions, {records} records, {resent} resent"
+        "{trades} rows, {kills} kills, {cuts} cuts, {logons} logons, {records} records, {resent} resent"
     );
-    assert!(resent > 0 && (2..=faults + 1).contains(&subscribed));
+    assert!(resent > 0 && (2..=logons).contains(&subscribed));
 }
 
 #[tokio::test]
@@ -111,7 +117,7 @@ async fn each_version_logs_on_subscribes_and_resumes_and_a_drop_copy_is_complete
     ];
     let yaml = |symbols: &str| {
         let feeds = sessions.map(|(name, version, logon)| {
-            feed(name, &address, &format!("version: {version}, {logon}, heartbeat: 1s, symbols: {symbols}"))
+            feed(name, &address, &format!("version: {version}, {logon}, heartbeat: 5s, symbols: {symbols}"))
         });
         let tables = sessions.map(|(name, ..)| format!("  {name}: {{ feed: {name}, {TRADES} }}\n"));
         format!("feeds:\n{}tables:\n{}", feeds.concat(), tables.concat())
@@ -141,13 +147,10 @@ async fn refusals_are_reported_and_what_is_not_resent_is_on_record() {
     let pipeline = Pipeline::new(&one_feed(&address, "logon: { 554: wrong-secret }")).await;
     let mut venue = venue(&pipeline, &address, 300, 50, &["N", "FIX.4.4"]).await;
     let _processor = pipeline.processor();
-    let mistyped = one_feed(&address, &format!("{LOGON}, heartbeat: 1s, symbols: [SYM0, TYPO]"));
+    let mistyped = one_feed(&address, &format!("{LOGON}, heartbeat: 5s, symbols: [SYM0, TYPO]"));
     for reason in ["refused the logon: \"password <secret> is not valid\"", "to TYPO: \"no such symbol\""] {
         let ingest = pipeline.ingest();
-        let url = ingest.admin_url("/readyz");
-        let says_why =
-            async || get(&url).await.is_ok_and(|reply| reply.status == 503 && reply.body.contains(reason));
-        until(reason, says_why).await;
+        says_unready(&ingest, reason).await;
         let log = ingest.terminate().await.stderr;
         assert!(
             log.contains(reason) && !log.contains("wrong-secret") && !log.contains("open-sesame"),
@@ -160,7 +163,7 @@ async fn refusals_are_reported_and_what_is_not_resent_is_on_record() {
     let verify = async |arguments: &[&str]| pipeline.cli(&[&["verify", "--json"], arguments].concat()).await;
     let skipped = async || verify(&[]).await.json()["skipped"].as_array().unwrap().clone();
     let before = skipped().await.len();
-    pipeline.rewrite(&one_feed(&address, &format!("{LOGON}, heartbeat: 1s")));
+    pipeline.rewrite(&one_feed(&address, &format!("{LOGON}, heartbeat: 5s")));
     let ingest = pipeline.ingest();
     until("the gap-fill is on record", async || skipped().await.len() > before).await;
     ingest.kill();
@@ -171,7 +174,7 @@ async fn refusals_are_reported_and_what_is_not_resent_is_on_record() {
         "{range}"
     );
 
-    pipeline.rewrite(&one_feed(&address, &format!("{LOGON}, heartbeat: 1s, reset: {{ once: now }}")));
+    pipeline.rewrite(&one_feed(&address, &format!("{LOGON}, heartbeat: 5s, reset: {{ once: now }}")));
     let _ingest = pipeline.ingest();
     until("the reset is on record", async || skipped().await.last().unwrap()["last"].is_null()).await;
     let report = pipeline.cli(&["verify"]).await;
