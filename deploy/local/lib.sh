@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # What the scripts here share: installing tools, private namespaces, and waiting. Debian, as root.
 
-# shellcheck disable=SC2034 # for the scripts
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 cache=${FEEDLOG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/feedlog}
 
@@ -102,4 +101,25 @@ start_docker() {
         --data-root "${FEEDLOG_DOCKER_DATA:-$work/data/docker}" --exec-root /run/docker --pidfile /run/docker.pid
     trap 'docker ps -aq | xargs -r docker rm -fv >/dev/null' EXIT
     await "Docker answers" docker info
+}
+
+# Sets FEEDLOG_BINARIES to a debug build unless it is set, and downloads the servers' jars. Before `isolate`.
+need_binaries() {
+    if [[ ! ${FEEDLOG_BINARIES:-} ]]; then
+        (cd "$root" && cargo build --workspace --bins)
+        export FEEDLOG_BINARIES=$root/target/debug
+    fi
+    if ! compgen -G "$cache/cassandra-*/jars" >/dev/null; then
+        (cd "$(mktemp -d)" && trap 'rm -rf "$PWD"' EXIT && "$FEEDLOG_BINARIES/feedlog" dev --backend java --for 1s)
+    fi
+}
+
+# build_images TAG...: the stand-ins for Kafka and ScyllaDB, and feedlog's image from FEEDLOG_BINARIES.
+build_images() {
+    "$root/deploy/local/base-image" runtime java
+    "$root/sandbox/images/build"
+    mkdir "$work/data/binaries"
+    cp "$FEEDLOG_BINARIES"/feedlog{,-ingest,-processor} "$work/data/binaries"
+    docker build -q -f "$root/deploy/Dockerfile" --build-arg BINARIES=prebuilt \
+        --build-arg={BUILD,RUNTIME}_IMAGE=feedlog-local/runtime "${@/#/--tag=}" "$work/data/binaries" >/dev/null
 }

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - { name: feedlog, type: file, options: { path: /etc/feedlog/dashboards } }
