@@ -4,10 +4,11 @@
 use std::path::Path;
 use std::process::Command;
 
-/// The exit code and standard error, on a machine with an empty cache and nothing on PATH.
+/// The exit code and standard error, on a machine with an empty cache, nothing on PATH and no Docker.
 fn feedlog(dir: &Path, arguments: &[&str]) -> (Option<i32>, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_feedlog"));
     command.args(arguments).current_dir(dir).env("PATH", dir).env("FEEDLOG_CACHE", dir.join("cache"));
+    command.env("DOCKER_HOST", format!("unix://{}/absent", dir.display())).env_remove("FEEDLOG_BACKEND");
     let output = command.env_remove("FEEDLOG_CONFIG").output().unwrap();
     (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }
@@ -19,6 +20,10 @@ fn a_missing_tool_is_named_with_the_way_to_install_it() {
     assert_eq!(code, Some(1));
     // Java may still be found among the installed packages.
     assert!(error.contains("apt install maven") || error.contains("apt install openjdk-17"), "{error}");
+    assert!(error.contains("no Docker engine answers"), "{error}");
+
+    let (code, error) = feedlog(dir.path(), &["sandbox", "--backend", "containers"]);
+    assert!(code == Some(1) && error.contains("DOCKER_HOST") && !error.contains("Java"), "{error}");
 }
 
 #[test]

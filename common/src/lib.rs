@@ -11,6 +11,7 @@ pub mod program;
 pub mod records;
 pub mod retry;
 pub mod stats;
+pub mod trust;
 pub mod tuning;
 
 pub use health::Health;

@@ -3,9 +3,10 @@
 use std::env;
 use std::ops::{Deref, DerefMut};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use feedlog_sandbox::{Options, Sandbox, free_port};
+use feedlog_sandbox::{Backend, CQL_IMAGE, Extra, KAFKA_IMAGE, Options, Sandbox, free_port};
 use tempfile::TempDir;
 use tokio::sync::{Mutex, MutexGuard, OnceCell};
 
@@ -30,7 +31,7 @@ impl Servers {
             sweeper.args(["-c", r#"read -r _; sleep 1; rm -rf "$0""#]).arg(&dir).process_group(0);
             sweeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             let sweeper = sweeper.spawn().unwrap();
-            (start(Options::new(dir)).await, sweeper)
+            (start(options(&dir)).await, sweeper)
         };
         Self::of(&SANDBOX.get_or_init(start).await.0)
     }
@@ -57,8 +58,17 @@ pub struct OwnServers {
 
 impl OwnServers {
     pub async fn start(brokers: usize) -> Self {
+        Self::start_with(|usual| Options { brokers, ..usual }).await
+    }
+
+    /// One broker and Cassandra with more settings, on Java whatever back end the other tests use.
+    pub async fn configured(extra: Extra) -> Self {
+        Self::start_with(|usual| Options { backend: Some(Backend::Java), extra, ..usual }).await
+    }
+
+    async fn start_with(change: impl FnOnce(Options) -> Options) -> Self {
         let (turn, dir) = (Self::turn().await, scratch_dir());
-        let sandbox = start(Options { brokers, ..Options::new(dir.path()) }).await;
+        let sandbox = start(change(options(dir.path()))).await;
         Self { sandbox, _dir: dir, _turn: turn }
     }
 
@@ -83,9 +93,20 @@ impl DerefMut for OwnServers {
     }
 }
 
+/// The back end and images come from the variables that `feedlog sandbox` reads.
+fn options(dir: &Path) -> Options {
+    Options {
+        backend: env::var("FEEDLOG_BACKEND").ok().map(|name| name.parse().unwrap()),
+        kafka_image: env::var("FEEDLOG_KAFKA_IMAGE").unwrap_or(KAFKA_IMAGE.into()),
+        cql_image: env::var("FEEDLOG_CQL_IMAGE").unwrap_or(CQL_IMAGE.into()),
+        keep_data: false,
+        // Only the long runs, made with release binaries, repay Java's optimising compiler.
+        short_lived: cfg!(debug_assertions),
+        ..Options::new(dir)
+    }
+}
+
 async fn start(options: Options) -> Sandbox {
-    // Only the long runs, made with release binaries, repay Java's optimising compiler.
-    let options = Options { short_lived: cfg!(debug_assertions), ..options };
     Sandbox::start(options).await.unwrap_or_else(|error| panic!("{:#}", anyhow::Error::new(error)))
 }
 

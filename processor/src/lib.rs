@@ -6,6 +6,7 @@ mod cql;
 mod dead_letter;
 pub mod dlq;
 mod error;
+pub mod provision;
 pub mod query;
 mod recent;
 mod records;
@@ -18,7 +19,7 @@ pub mod verify;
 use feedlog_model::Pipeline;
 use feedlog_transform::TableSchema;
 
-pub use cql::CqlError;
+pub use cql::{CqlError, Survey, survey};
 pub use error::Error;
 pub use service::Processor;
 

@@ -18,6 +18,14 @@ pub enum Error {
     NoMaven { server: &'static str },
     #[error("there is no cache folder to download the servers to; set FEEDLOG_CACHE")]
     NoCache,
+    #[error("no Docker engine answers ({0}). Start one, or name it in DOCKER_HOST")]
+    NoDocker(String),
+    #[error("the sandbox needs either Java or Docker:\n- {}\n- {}", .0[0], .0[1])]
+    Neither(Box<[Error; 2]>),
+    #[error("cannot start a container of {what}: {cause}")]
+    Container { what: String, cause: String },
+    #[error("{} holds the data of the back end `{has}`; ask for that or choose another folder", dir.display())]
+    OtherBackend { dir: PathBuf, has: crate::Backend },
     #[error("{what} failed; the end of {}:\n{tail}", log.display())]
     Failed { what: String, log: PathBuf, tail: String },
     #[error("another sandbox is running in {}; stop it or choose another folder", .0.display())]

@@ -1,4 +1,4 @@
-//! Real Kafka and Cassandra servers on this machine, and a simulated exchange to record.
+//! Real Kafka and CQL servers on this machine, and a simulated exchange to record.
 //!
 //! Nothing here uses the rest of feedlog, so tests can hold the product against it.
 
@@ -9,4 +9,4 @@ mod servers;
 
 pub use error::Error;
 pub use process::Process;
-pub use servers::{Options, Sandbox, Server, free_port, java_with};
+pub use servers::{Backend, CQL_IMAGE, Extra, KAFKA_IMAGE, Options, Sandbox, Server, free_port, java_with};

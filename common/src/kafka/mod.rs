@@ -4,8 +4,10 @@ mod follow;
 mod offsets;
 mod publisher;
 mod reader;
+mod security;
 mod settings;
 mod state;
+mod survey;
 mod topics;
 
 use std::ops::Deref;
@@ -20,6 +22,7 @@ pub use publisher::{Outgoing, Publisher};
 pub use reader::{Reader, Scan};
 pub use settings::Kafka;
 pub use state::{Record, State, StateView};
+pub use survey::{Protection, Survey};
 pub use topics::Topic;
 
 /// How long one question to the cluster may take.
@@ -27,12 +30,25 @@ pub const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum KafkaError {
-    #[error("Kafka at {brokers} did not {what}: {cause}")]
+    #[error("Kafka at {brokers} did not {what}: {cause}{}", remedy(.cause))]
     Failed { brokers: String, what: String, cause: Box<ClientError> },
+    #[error("Kafka at {brokers} did not answer: {cause}")]
+    Unreachable { brokers: String, cause: String },
     #[error("the topic {0} does not exist; it is created when a service starts")]
     NoTopic(String),
     #[error("{0}")]
     Unusable(String),
+}
+
+fn remedy(cause: &ClientError) -> &'static str {
+    let code = if let ClientError::AdminOp(code) = cause { Some(*code) } else { cause.rdkafka_error_code() };
+    match code {
+        Some(RDKafkaErrorCode::TopicAuthorizationFailed) => {
+            "; this user lacks a right on the topic: have an administrator run `feedlog provision` and grant it"
+        }
+        Some(RDKafkaErrorCode::GroupAuthorizationFailed) => "; this user lacks a right on the consumer group",
+        _ => "",
+    }
 }
 
 impl Kafka {

@@ -52,8 +52,8 @@ impl Offsets {
 
     pub async fn partitions(&self) -> Result<Vec<i32>, KafkaError> {
         let topic = self.topic.clone();
-        let metadata = self.client.ask(move |client| client.fetch_metadata(Some(&topic), PATIENCE)).await;
-        let metadata = metadata.map_err(self.kafka.failed("answer"))?;
+        let metadata = self.client.ask(move |client| client.fetch_metadata(Some(&topic), PATIENCE));
+        let metadata = self.kafka.answer(metadata).await?;
         let found = metadata.topics().first().ok_or_else(|| KafkaError::NoTopic(self.topic.clone()))?;
         match found.error().map(RDKafkaErrorCode::from) {
             None => Ok((0..found.partitions().len() as i32).collect()),

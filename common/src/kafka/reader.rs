@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use rdkafka::consumer::Consumer;
-use rdkafka::error::KafkaError as ClientError;
+use rdkafka::error::{KafkaError as ClientError, RDKafkaErrorCode as Code};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
@@ -64,18 +64,22 @@ impl<'a> Scan<'a> {
                             self.ranges.remove(&record.partition());
                         }
                         if wanted {
-                            return Some(record);
+                            return Ok(Some(record));
                         }
                     }
                     // Offsets have holes, so a range's last one may never come.
                     Err(ClientError::PartitionEOF(partition)) => drop(self.ranges.remove(&partition)),
+                    Err(error @ ClientError::MessageConsumption(Code::TopicAuthorizationFailed)) => {
+                        return Err(error);
+                    }
                     Err(error) => last_error = error,
                 }
             }
-            None
+            Ok(None)
         };
         let next = tokio::time::timeout(6 * PATIENCE, next).await;
-        next.map_err(|_| kafka.failed(format!("send the records of {topic}"))(last_error))
+        next.unwrap_or(Err(last_error))
+            .map_err(|error| kafka.failed(format!("send the records of {topic}"))(error))
     }
 
     /// How many offsets are still to come.

@@ -1,9 +1,12 @@
 //! Client settings. Those that the promises rest on cannot be overridden.
 
+use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use feedlog_model::{Pipeline, Problem, Problems};
 use rdkafka::ClientConfig;
+use rdkafka::producer::BaseProducer;
 
 /// Room in a record for its key and headers, beyond the largest message.
 const RECORD_OVERHEAD_BYTES: usize = 1 << 20;
@@ -66,10 +69,20 @@ const RESERVED: &[&str] = &[
 ];
 
 /// The way to a pipeline's cluster. It holds no connection, and is cheap to clone.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Kafka {
     pipeline: Arc<Pipeline>,
     brokers: String,
+    /// The settings for TLS and SASL, the password among them.
+    security: Arc<[(&'static str, String)]>,
+    /// Whether the brokers have answered since they last refused us.
+    pub(super) was_admitted: Arc<AtomicBool>,
+}
+
+impl fmt::Debug for Kafka {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kafka at {}", self.brokers)
+    }
 }
 
 impl Kafka {
@@ -83,7 +96,19 @@ impl Kafka {
         if !problems.is_empty() {
             return Err(pipeline.problems(problems));
         }
-        Ok(Self { pipeline: Arc::new(pipeline.clone()), brokers: pipeline.kafka.brokers.join(",") })
+        let kafka = Self {
+            pipeline: Arc::new(pipeline.clone()),
+            brokers: pipeline.kafka.brokers.join(","),
+            security: super::security::settings(pipeline)?.into(),
+            was_admitted: Arc::default(),
+        };
+        // A key that does not fit its certificate shows only when a client is made. This one has no broker.
+        if pipeline.kafka.encryption().is_some_and(|tls| tls.key.is_some())
+            && let Err(error) = kafka.client(&[], &[]).remove("bootstrap.servers").create::<BaseProducer>()
+        {
+            return Err(pipeline.problems(vec![Problem::new(["kafka", "tls"], error.to_string())]));
+        }
+        Ok(kafka)
     }
 
     pub fn pipeline(&self) -> &Arc<Pipeline> {
@@ -124,7 +149,9 @@ impl Kafka {
             .set("reconnect.backoff.max.ms", "1000")
             .set("enable.metrics.push", "false");
         let extra = self.pipeline.kafka.settings.iter().map(|(key, value)| (key.as_str(), value.expose()));
-        for (key, value) in defaults.iter().copied().chain(extra).chain(fixed.iter().copied()) {
+        let security = self.security.iter().map(|(key, value)| (*key, value.as_str()));
+        for (key, value) in defaults.iter().copied().chain(security).chain(extra).chain(fixed.iter().copied())
+        {
             config.set(key, value);
         }
         config

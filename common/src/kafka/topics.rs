@@ -74,7 +74,7 @@ impl Kafka {
 
     /// Creates the topics that are missing and adds partitions to those that have too few.
     ///
-    /// Returns each topic's number of partitions. A topic that is as wanted needs no right to alter it.
+    /// Returns each topic's number of partitions. One that exists needs no right to alter it.
     pub async fn ensure_topics(&self, topics: &[Topic]) -> Result<Vec<u32>, KafkaError> {
         let admin = Client::new(self.client(&[], &[]).create().map_err(self.failed("take our settings"))?);
         futures::future::try_join_all(topics.iter().map(|topic| self.ensure(&admin, topic))).await
@@ -87,8 +87,12 @@ impl Kafka {
         // A change shows in the brokers' metadata a moment after it is confirmed, so look until it does.
         while Instant::now() < deadline {
             let asked = name.clone();
-            let metadata = admin.ask(move |admin| admin.inner().fetch_metadata(Some(&asked), PATIENCE)).await;
-            let metadata = metadata.map_err(self.failed("answer"))?;
+            let metadata = admin.ask(move |admin| admin.inner().fetch_metadata(Some(&asked), PATIENCE));
+            let metadata = self.answer(metadata).await?;
+            let refusal = metadata.topics().first().and_then(|found| found.error()).map(Code::from);
+            if let Some(code @ Code::TopicAuthorizationFailed) = refusal {
+                return Err(self.failed(format!("describe {name}"))(ClientError::MetadataFetch(code)));
+            }
             let (brokers, partitions) = (
                 metadata.brokers().len(),
                 metadata.topics().first().map_or(0, |found| found.partitions().len()),
@@ -115,6 +119,13 @@ impl Kafka {
                 Ok(Some(Ok(_))) => tracing::info!("the topic {name} now has {} partitions", topic.partitions),
                 // Another replica was quicker.
                 Ok(None | Some(Err((_, Code::TopicAlreadyExists | Code::InvalidPartitions)))) => {}
+                Ok(Some(Err((_, Code::TopicAuthorizationFailed)))) if partitions > 0 => {
+                    tracing::warn!(
+                        "the topic {name} has {partitions} partitions, not {}; an administrator adds them with `feedlog provision`",
+                        topic.partitions
+                    );
+                    return Ok(partitions as u32);
+                }
                 Ok(Some(Err((_, code)))) => return Err(failed(ClientError::AdminOp(code))),
                 Err(error) => return Err(failed(error)),
             }
@@ -139,6 +150,14 @@ impl Kafka {
         let mut raised = self.topic_config(topic, 1);
         raised.retain(|(key, wanted)| {
             let now = current.get(key).and_then(|entry| entry.value.as_deref());
+            if *key == "cleanup.policy"
+                && let Some(now) = now.filter(|now| now != wanted)
+            {
+                tracing::warn!(
+                    "the topic {} has {key}={now} and will lose records; set it to {wanted}",
+                    topic.name
+                );
+            }
             matches!(*key, "retention.ms" | "max.message.bytes")
                 && now.is_some_and(|now| limit(now) < limit(wanted))
         });
@@ -156,7 +175,8 @@ impl Kafka {
         }
     }
 
-    fn topic_config(&self, topic: &Topic, replicas: usize) -> Vec<(&'static str, String)> {
+    /// The settings that a topic with this many replicas is created with.
+    pub fn topic_config(&self, topic: &Topic, replicas: usize) -> Vec<(&'static str, String)> {
         let mut config = vec![
             ("min.insync.replicas", replicas.min(2).to_string()),
             ("unclean.leader.election.enable", "false".into()),

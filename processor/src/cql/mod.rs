@@ -3,31 +3,31 @@
 //! Only CQL that ScyllaDB and Cassandra 5 share is used. Values are always bound, and names always quoted.
 
 pub(crate) mod cell;
+mod connect;
+mod definition;
 mod directory;
 mod error;
 mod layout;
 mod ranges;
 mod schema;
+mod survey;
 mod table;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use feedlog_model::Pipeline;
-use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
-use scylla::client::session_builder::SessionBuilder;
-use scylla::policies::retry::DefaultRetryPolicy;
 use scylla::serialize::row::SerializeRow;
-use scylla::statement::Consistency;
 use scylla::statement::batch::{Batch, BatchType};
 use scylla::statement::prepared::PreparedStatement;
 
+pub(crate) use definition::statements;
 pub(crate) use directory::Directory;
 pub use error::CqlError;
 pub(crate) use error::Verdict;
 pub(crate) use layout::{Layout, Marks, Nulls};
 pub(crate) use ranges::Ranges;
+pub use survey::{Survey, survey};
 pub(crate) use table::Table;
 
 /// How many CQL partitions a table's keys are spread over in the directory and in the coverage record.
@@ -51,24 +51,7 @@ pub(crate) struct Database {
 
 impl Database {
     pub async fn connect(pipeline: &Pipeline) -> Result<Self, CqlError> {
-        let nodes = pipeline.cql.nodes.join(",");
-        let profile = ExecutionProfile::builder()
-            .consistency(Consistency::LocalQuorum)
-            .request_timeout(Some(Duration::from_secs(15)))
-            .retry_policy(Arc::new(DefaultRetryPolicy::new()));
-        let mut builder = SessionBuilder::new()
-            .known_nodes(nodes.split(',').map(str::trim))
-            .default_execution_profile_handle(profile.build().into_handle())
-            .keyspaces_to_fetch([pipeline.keyspace()]);
-        if let Some(datacenter) = &pipeline.cql.datacenter {
-            builder = builder.prefer_datacenter(datacenter.clone());
-        }
-        // A frozen server accepts the connection and then says nothing.
-        let session = match tokio::time::timeout(Duration::from_secs(10), builder.build()).await {
-            Ok(connected) => connected.map_err(|error| CqlError::unreachable(&nodes, error))?,
-            Err(elapsed) => return Err(CqlError::unreachable(&nodes, elapsed)),
-        };
-        Ok(Self { session: Arc::new(session), keyspace: pipeline.keyspace() })
+        Ok(Self { session: Arc::new(connect::session(pipeline).await?), keyspace: pipeline.keyspace() })
     }
 
     /// A table's name as it stands in a statement.
@@ -113,7 +96,7 @@ impl Database {
             + 'static,
     {
         use futures::{StreamExt, TryStreamExt};
-        let pages = self.session.execute_iter(statement.clone(), values).await.map_err(CqlError::reading)?;
+        let pages = self.session.execute_iter(statement.clone(), values).await?;
         Ok(pages.rows_stream::<R>().map_err(CqlError::refused)?.map_err(CqlError::reading).boxed())
     }
 

@@ -12,6 +12,9 @@ use scylla::statement::prepared::PreparedStatement;
 use super::{CqlError, Database, SHARDS, Table, shard};
 use crate::coverage::{Series, Span, Stretch};
 
+/// ScyllaDB refuses a write timestamp that lies over three days ahead. As microseconds, this is in 2005.
+const LATEST_TIMESTAMP: i64 = 1 << 50;
+
 pub(crate) struct Ranges {
     database: Database,
     insert: PreparedStatement,
@@ -46,7 +49,8 @@ impl Ranges {
     pub async fn write(&self, table: &Table, stretches: &[(Series, Stretch)]) -> Result<(), CqlError> {
         let rows = stretches.iter().map(|(Series { key, epoch }, stretch)| {
             let (Stretch { numbers, times_ms, live_ns }, shard) = (stretch, shard(key));
-            let (name, length) = (&table.reference, stretch.length());
+            // Of two cells with one timestamp the greater wins, so the longer stretch still does.
+            let (name, length) = (&table.reference, stretch.length().min(LATEST_TIMESTAMP));
             let row = (
                 name,
                 shard,
@@ -66,7 +70,9 @@ impl Ranges {
     }
 
     pub async fn delete(&self, table: &Table, stretches: &[(Series, Stretch)]) -> Result<(), CqlError> {
-        let rows = stretches.iter().map(|(Series { key, epoch }, stretch)| {
+        // At the latest timestamp, a deletion would take the longer versions too.
+        let short = stretches.iter().filter(|(_, stretch)| stretch.length() < LATEST_TIMESTAMP);
+        let rows = short.map(|(Series { key, epoch }, stretch)| {
             let (first, first_ms, shard) = (stretch.numbers.min, stretch.times_ms.min, shard(key));
             (shard, (stretch.length(), &table.reference, shard, key, epoch, first, first_ms))
         });

@@ -10,30 +10,24 @@ use scylla::policies::load_balancing::{NodeIdentifier, SingleTargetLoadBalancing
 use scylla::statement::unprepared::Statement;
 
 use super::cell::type_name;
-use super::{CqlError, Database, Directory, Layout, Ranges, Table, quote};
+use super::definition::{self, COMMENT, INPUTS, OWN_TABLES, VERSION};
+use super::{CqlError, Database, Layout, Table, quote};
 use crate::Error;
 
-/// What each input's primary key was derived from when it first wrote to a table.
-const INPUTS: &str = "feedlog_inputs";
-const INPUTS_COLUMNS: &str = "(table_ref text, input text, fingerprint text, PRIMARY KEY (table_ref, input))";
 /// The name under which the bucket's length is kept among the inputs. No feed can have it.
 const BUCKET: &str = "$bucket";
-/// A table's comment is this, the format version and its generation.
-const COMMENT: &str = "feedlog";
-const VERSION: u32 = 1;
 
 impl Database {
     /// Brings the database up to the pipeline. What exists already needs no right to create or alter it.
     pub async fn migrate(&self, pipeline: &Pipeline, layouts: &[Layout]) -> Result<Vec<Table>, Error> {
         self.create_keyspace(pipeline).await?;
-        for (name, columns) in [(INPUTS, INPUTS_COLUMNS), Directory::KEYS, Directory::BUCKETS, Ranges::TABLE]
-        {
+        for (name, columns) in OWN_TABLES {
             self.create_table(name, columns).await?;
         }
         let mut tables = Vec::new();
         for layout in layouts {
             let name = &layout.schema.name;
-            self.create_table(name, &definition(layout)).await?;
+            self.create_table(name, &definition::columns(layout)).await?;
             let (table, missing) = self.inspect(pipeline, layout).await?;
             self.register_inputs(pipeline, &table).await?;
             for (column, ty) in missing {
@@ -81,29 +75,23 @@ impl Database {
         let find = "SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?";
         if self.read_all::<(String,)>(&self.prepare(find.into()).await?, (&self.keyspace,)).await?.is_empty()
         {
-            let replicas = nodes.iter().map(|(datacenter, &count)| {
-                format!(
-                    ", '{}': {}",
-                    datacenter.replace('\'', "''"),
-                    pipeline.cql.replicas.unwrap_or(count.min(3))
-                )
-            });
-            let (name, replicas) = (quote(&self.keyspace), replicas.collect::<String>());
-            let replication = format!("{{'class': 'NetworkTopologyStrategy'{replicas}}}");
-            self.change(format!("CREATE KEYSPACE IF NOT EXISTS {name} WITH replication = {replication}"))
-                .await?;
+            let copies = |count: u32| pipeline.cql.replicas.unwrap_or(count.min(3));
+            let replicas = nodes.iter().map(|(datacenter, &count)| (datacenter.as_str(), copies(count)));
+            let create = definition::keyspace(&self.keyspace, replicas);
+            match self.change(create.clone()).await {
+                Err(error) if error.needs_more_racks() => {
+                    tracing::warn!("{error}; creating the keyspace without tablets");
+                    self.change(create + " AND tablets = {'enabled': false}").await?;
+                }
+                created => created?,
+            }
         }
         Ok(())
     }
 
     async fn create_table(&self, name: &str, columns: &str) -> Result<(), CqlError> {
         if self.generation(name).await?.is_none() {
-            let comment = format!("{COMMENT} {VERSION} {:08x}", rand::random::<u32>());
-            self.change(format!(
-                "CREATE TABLE IF NOT EXISTS {} {columns} WITH comment = '{comment}'",
-                self.name(name)
-            ))
-            .await?;
+            self.change(definition::table(&self.keyspace, name, columns)).await?;
         }
         Ok(())
     }
@@ -185,7 +173,7 @@ impl Database {
     }
 
     async fn register_inputs(&self, pipeline: &Pipeline, table: &Table) -> Result<(), Error> {
-        let (schema, inputs) = (&table.layout.schema, self.name(INPUTS));
+        let (schema, inputs) = (&table.layout.schema, self.name(INPUTS.0));
         let select =
             self.prepare(format!("SELECT input, fingerprint FROM {inputs} WHERE table_ref = ?")).await?;
         let known: Vec<(String, String)> = self.read_all(&select, (&table.reference,)).await?;
@@ -222,12 +210,4 @@ impl Database {
         );
         pipeline.problems(vec![Problem::new(["tables"].iter().chain(place), message)]).into()
     }
-}
-
-fn definition(layout: &Layout) -> String {
-    let columns =
-        layout.columns.iter().map(|column| format!("{} {}, ", quote(&column.name), type_name(column.ty)));
-    let (partition, clustering) = (Layout::names(layout.partition_key()), Layout::names(layout.clustering()));
-    let comma = if clustering.is_empty() { "" } else { ", " };
-    format!("({}PRIMARY KEY (({partition}){comma}{clustering}))", columns.collect::<String>())
 }

@@ -47,15 +47,16 @@ impl Blueprint {
         Ok(Self { kafka: Kafka::new(pipeline)?, plan: Arc::new(plan), layouts })
     }
 
-    /// Creates the feeds' topics and those that processing writes to.
     pub async fn ensure_topics(&self) -> Result<(), Error> {
-        let kafka = &self.kafka;
-        let mut topics = kafka.ingest_topics();
-        topics.push(kafka.dead_letter_topic());
-        topics.extend(self.plan.tables().iter().filter_map(|table| stored_topic(kafka, table)));
-        kafka.ensure_topics(&topics).await?;
+        self.kafka.ensure_topics(&topics(&self.kafka, self.plan.tables())).await?;
         Ok(())
     }
+}
+
+/// The feeds' topics and those that processing writes to.
+pub(crate) fn topics(kafka: &Kafka, schemas: &[TableSchema]) -> Vec<feedlog_common::kafka::Topic> {
+    let stored = schemas.iter().filter_map(|table| stored_topic(kafka, table));
+    kafka.ingest_topics().into_iter().chain([kafka.dead_letter_topic()]).chain(stored).collect()
 }
 
 pub(crate) fn layouts(pipeline: &Pipeline, schemas: &[TableSchema]) -> Result<Vec<Layout>, Error> {

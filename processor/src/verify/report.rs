@@ -1,5 +1,7 @@
 //! What `verify` found. Its JSON form is what `feedlog verify --json` prints.
 
+use std::collections::BTreeMap;
+
 use feedlog_transform::Value;
 use serde::{Serialize, Serializer};
 
@@ -25,6 +27,8 @@ pub struct Report {
     pub complete: bool,
     /// All that was received before this time is accounted for. `None` where no such time is known.
     pub complete_through: Option<Time>,
+    /// The same for each table alone.
+    pub tables_complete_through: BTreeMap<String, Option<Time>>,
     pub gaps: Vec<Gap>,
     /// Places where a count starts over without `resets`: from `first` it went to `last`.
     pub unknown: Vec<Gap>,

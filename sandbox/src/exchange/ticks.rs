@@ -65,15 +65,14 @@ impl Ticks {
         let since_opening = i128::from(position) - i128::from(self.past) - 1;
         let interval_ns = (NANOS_PER_SECOND as u64 / self.rate).max(1);
         let elapsed_ns = since_opening * NANOS_PER_SECOND as i128 / i128::from(self.rate.get());
-        // A slow wave of 2% around the symbol's level, under noise of a few cents.
+        // A drift of up to 2.5% above the symbol's level, under noise of a few cents.
         let level = 10_000 + self.hash(2, symbol.0.into()) % 5_000_000;
-        let wave = (trade_id % 20_000).abs_diff(10_000);
         Tick {
             position,
             symbol,
             trade_id,
             time_ns: self.opening_ns + elapsed_ns as i64 + ((noise >> 8) % interval_ns) as i64,
-            price_e2: level + level * wave / 500_000 + (noise >> 1) % 16,
+            price_e2: level + level * self.drift_ppm(symbol, trade_id) / 1_000_000 + (noise >> 1) % 16,
             size_e8: 1 + (noise >> 32) % 500_000_000,
             side: if noise & 1 == 0 { "buy" } else { "sell" },
         }
@@ -96,6 +95,18 @@ impl Ticks {
         let named = NAMES.iter().position(|known| *known == name).map(|index| index as u32);
         let symbol = Symbol(named.or_else(|| name.strip_prefix('S')?.strip_suffix("-USD")?.parse().ok())?);
         (symbol.0 < self.symbols.get() && symbol.to_string() == name).then_some(symbol)
+    }
+
+    /// Millionths that move like a random walk, and need no earlier tick: a sum of lines between random
+    /// heights, each four times as long and twice as high as the one before.
+    fn drift_ppm(&self, symbol: Symbol, trade_id: u64) -> u64 {
+        let line = |scale: u64| {
+            let (length, purpose) = (16 << (2 * scale), u64::from(symbol.0) << 8 | (3 + scale));
+            let height = |corner| self.hash(purpose, trade_id / length + corner) % (400 << scale);
+            let along = trade_id % length;
+            (height(0) * (length - along) + height(1) * along) / length
+        };
+        (0..6).map(line).sum()
     }
 
     fn round(&self) -> u64 {

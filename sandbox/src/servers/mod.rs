@@ -1,11 +1,16 @@
-//! Apache Kafka and Apache Cassandra on loopback, run from their Maven artifacts.
+//! Apache Kafka and a CQL database on loopback, as Java processes or in containers.
 //!
-//! All state is in one folder, which one sandbox uses at a time and which survives it.
+//! All state hangs on one folder, which one sandbox uses at a time and which survives it.
 
-mod cassandra;
+mod backend;
+mod container;
+mod database;
+mod docker;
 mod jars;
 mod java;
+mod jvm;
 mod kafka;
+mod options;
 mod ports;
 mod progress;
 mod server;
@@ -14,31 +19,15 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use self::ports::Ports;
+pub use self::backend::Backend;
+use self::backend::Runner;
+pub use self::options::{CQL_IMAGE, Extra, KAFKA_IMAGE, Options};
+use self::ports::Layout;
 pub use self::ports::free_port;
 use self::progress::Progress;
-use self::server::Jvm;
 pub use self::server::Server;
 use crate::Error;
 use crate::error::IoContext;
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// Holds the servers' data, settings and logs.
-    pub dir: PathBuf,
-    /// 1 or 3.
-    pub brokers: usize,
-    /// Shows the download and the start on standard error.
-    pub progress: bool,
-    /// Turns off Java's optimising compiler, which costs a run of a few minutes more than it saves.
-    pub short_lived: bool,
-}
-
-impl Options {
-    pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), brokers: 1, progress: false, short_lived: false }
-    }
-}
 
 /// For another Java program: the path of `java`, and a folder of the jars that `pom` names, downloaded once.
 pub async fn java_with(name: &'static str, pom: &'static str) -> Result<(PathBuf, PathBuf), Error> {
@@ -48,35 +37,41 @@ pub async fn java_with(name: &'static str, pom: &'static str) -> Result<(PathBuf
 }
 
 /// Running servers. Dropping it kills them, and so does the end of this process.
-#[derive(Debug)]
 pub struct Sandbox {
     pub brokers: Vec<Server>,
     pub database: Server,
+    /// The database's name for people: `Cassandra`, or its image.
+    pub database_name: String,
+    _runner: Runner,
     _lock: File,
 }
 
 impl Sandbox {
-    /// Downloads the servers if need be, and returns when they take connections.
+    /// Downloads the servers if need be, and returns when they answer.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        let Options { dir, brokers, progress, short_lived } = options;
+        let Options { dir, brokers, .. } = &options;
         if !matches!(brokers, 1 | 3) {
-            return Err(Error::BrokerCount(brokers));
+            return Err(Error::BrokerCount(*brokers));
         }
-        let java = java::find().await?;
-        let progress = Progress::new(progress);
-        let jvm = |jars| Jvm { java: java.clone(), jars, short_lived };
-        let kafka_jvm = jvm(jars::fetch(&kafka::ARTIFACT, &java, &progress).await?);
-        let cassandra_jvm = jvm(jars::fetch(&cassandra::ARTIFACT, &java, &progress).await?);
+        fs::create_dir_all(dir).doing("create", dir)?;
+        let lock = jars::try_lock(dir)?.ok_or_else(|| Error::InUse(dir.clone()))?;
+        let (layout, backend) = Layout::read(dir, *brokers, options.backend)?;
+        let progress = Progress::new(options.progress);
+        let runner = Runner::find(backend, &options, &layout.id, &progress).await?;
+        let layout = layout.claim(dir, runner.backend())?;
 
-        fs::create_dir_all(&dir).doing("create", &dir)?;
-        let lock = jars::try_lock(&dir)?.ok_or_else(|| Error::InUse(dir.clone()))?;
-        let ports = Ports::claim(&dir, brokers)?;
-        progress.step(format!("starting Kafka and Cassandra in {}", dir.display()));
+        let (kafka_name, database_name, note) = match runner.backend() {
+            Backend::Java => ("Kafka", "Cassandra", ""),
+            Backend::Containers => {
+                (&*options.kafka_image, &*options.cql_image, " (a missing image is pulled first)")
+            }
+        };
+        progress.step(format!("starting {kafka_name} and {database_name} in {}{note}", dir.display()));
         let (brokers, database) = tokio::try_join!(
-            kafka::start(&dir, &ports.brokers, kafka_jvm),
-            cassandra::start(&dir, ports.database, cassandra_jvm),
+            kafka::start(&options, &layout.brokers, &runner),
+            database::start(&options, layout.database, &runner),
         )?;
-        Ok(Self { brokers, database, _lock: lock })
+        Ok(Self { brokers, database, database_name: database_name.to_owned(), _runner: runner, _lock: lock })
     }
 
     /// The brokers, as `HOST:PORT` separated by commas.

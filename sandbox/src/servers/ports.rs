@@ -1,4 +1,4 @@
-//! Chooses the servers' loopback ports, and keeps them for the next start in the same folder.
+//! Chooses the servers' loopback ports, and keeps them and the back end for the next start in the same folder.
 
 use std::fs;
 use std::io;
@@ -10,8 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
+use super::Backend;
 use crate::Error;
 use crate::error::IoContext;
+
+const FILE: &str = "ports.json";
 
 /// Below the ports that the kernel hands to outgoing connections, one of which could otherwise take a
 /// server's port while it restarts.
@@ -24,38 +27,61 @@ pub(super) struct Pair {
     pub internal: u16,
 }
 
+/// What a folder remembers of its servers.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Ports {
+pub(super) struct Layout {
     version: u32,
+    #[serde(default)]
+    backend: Backend,
+    /// Tells this folder's volumes from those of other folders.
+    #[serde(default)]
+    pub id: String,
     pub brokers: Vec<Pair>,
     pub database: Pair,
 }
 
-impl Ports {
-    /// The folder's earlier ports, with new ones in place of those that are taken.
-    pub fn claim(dir: &Path, brokers: usize) -> Result<Self, Error> {
-        let path = dir.join("ports.json");
-        let mut ports = match fs::read(&path) {
+impl Layout {
+    /// The folder's earlier layout or a new one, and the back end to use if that is settled.
+    pub fn read(
+        dir: &Path,
+        brokers: usize,
+        wanted: Option<Backend>,
+    ) -> Result<(Self, Option<Backend>), Error> {
+        let path = dir.join(FILE);
+        let layout: Self = match fs::read(&path) {
             Ok(json) => serde_json::from_slice(&json).map_err(io::Error::from).doing("read", &path)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Self { version: 1, brokers: vec![Pair::default(); brokers], database: Pair::default() }
+                let (id, brokers) =
+                    (format!("{:012x}", rand::random::<u64>() >> 16), vec![Pair::default(); brokers]);
+                return Ok((
+                    Self { version: 1, backend: Backend::Java, id, brokers, database: Pair::default() },
+                    wanted,
+                ));
             }
             Err(error) => return Err(error).doing("read", &path),
         };
-        if ports.brokers.len() != brokers {
-            let has = ports.brokers.len();
-            return Err(Error::OtherBrokerCount { dir: dir.to_owned(), has, wanted: brokers });
+        let (dir, has, backend) = (dir.to_owned(), layout.brokers.len(), layout.backend);
+        match wanted {
+            _ if has != brokers => Err(Error::OtherBrokerCount { dir, has, wanted: brokers }),
+            Some(wanted) if wanted != backend => Err(Error::OtherBackend { dir, has: backend }),
+            _ => Ok((layout, Some(backend))),
         }
-        let pairs = ports.brokers.iter_mut().chain([&mut ports.database]);
+    }
+
+    /// Puts new ports in place of those that are taken, and saves the layout.
+    pub fn claim(mut self, dir: &Path, backend: Backend) -> Result<Self, Error> {
+        self.backend = backend;
+        let pairs = self.brokers.iter_mut().chain([&mut self.database]);
         for port in pairs.flat_map(|pair| [&mut pair.client, &mut pair.internal]) {
             if *port == 0 || !is_free(*port) {
                 *port = free_port().doing("find a free port for", dir)?;
             }
         }
+        let path = dir.join(FILE);
         let draft = path.with_extension("new");
-        fs::write(&draft, serde_json::json!(ports).to_string()).doing("write", &draft)?;
+        fs::write(&draft, serde_json::json!(self).to_string()).doing("write", &draft)?;
         fs::rename(&draft, &path).doing("write", &path)?;
-        Ok(ports)
+        Ok(self)
     }
 }
 
@@ -79,12 +105,16 @@ mod tests {
     #[test]
     fn only_a_taken_port_changes_on_the_next_start() {
         let dir = tempfile::tempdir().unwrap();
-        let first = Ports::claim(dir.path(), 3).unwrap();
+        let claim =
+            || Layout::read(dir.path(), 3, None).unwrap().0.claim(dir.path(), Backend::Containers).unwrap();
+        let first = claim();
         let _taken = TcpListener::bind((Ipv4Addr::LOCALHOST, first.database.client)).unwrap();
-        let second = Ports::claim(dir.path(), 3).unwrap();
+        let second = claim();
         assert_ne!(second.database.client, first.database.client);
         assert_eq!(second.database.internal, first.database.internal);
-        assert_eq!(second.brokers, first.brokers);
-        assert!(matches!(Ports::claim(dir.path(), 1), Err(Error::OtherBrokerCount { has: 3, .. })));
+        assert_eq!((second.brokers, second.id), (first.brokers, first.id));
+        assert_eq!(Layout::read(dir.path(), 3, None).unwrap().1, Some(Backend::Containers));
+        assert!(matches!(Layout::read(dir.path(), 3, Some(Backend::Java)), Err(Error::OtherBackend { .. })));
+        assert!(matches!(Layout::read(dir.path(), 1, None), Err(Error::OtherBrokerCount { has: 3, .. })));
     }
 }

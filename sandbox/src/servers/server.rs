@@ -1,55 +1,47 @@
-//! One Java server: its folder, its command line, and the faults that tests put it through.
+//! One server, as a Java process or a container, and the faults that tests put it through.
 
-use std::ffi::OsString;
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::Signal;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use super::container::Container;
+use super::jvm::JavaServer;
+use crate::Error;
 use crate::error::IoContext;
-use crate::{Error, Process};
 
 const START_DEADLINE: Duration = Duration::from_secs(240);
 const STOP_DEADLINE: Duration = Duration::from_secs(20);
+const ANSWER_DEADLINE: Duration = Duration::from_secs(5);
 
-/// How to run Java with a server's jars.
-#[derive(Clone, Debug)]
-pub(super) struct Jvm {
-    pub java: PathBuf,
-    pub jars: PathBuf,
-    pub short_lived: bool,
+#[derive(Debug)]
+pub(super) enum Host {
+    Java(JavaServer),
+    Container(Container),
 }
 
-/// A Kafka broker or the Cassandra node. Dropping it kills it.
+/// A Kafka broker or the database node. Dropping it kills it.
 #[derive(Debug)]
 pub struct Server {
     name: String,
-    dir: PathBuf,
+    log: PathBuf,
     address: SocketAddr,
-    jvm: Jvm,
-    arguments: Vec<OsString>,
-    process: Option<Process>,
+    /// A request that the server answers once it is up. Docker accepts connections in its place before that.
+    greeting: &'static [u8],
+    host: Host,
+    /// Whether it was started and not stopped since.
+    should_run: bool,
 }
 
 impl Server {
-    /// A server that is not yet running, in a folder of its name that holds these files.
-    pub(super) fn prepare(
-        dir: PathBuf,
-        port: u16,
-        jvm: Jvm,
-        files: &[(&str, &str)],
-        arguments: Vec<OsString>,
-    ) -> Result<Self, Error> {
-        fs::create_dir_all(&dir).doing("create", &dir)?;
-        for (name, text) in files.iter().chain(&[("server.log", "")]) {
-            let path = dir.join(name);
-            fs::write(&path, text).doing("write", &path)?;
-        }
+    /// A server that goes by the name of `dir`, a folder made with [`prepare`].
+    pub(super) fn new(dir: &Path, port: u16, greeting: &'static [u8], host: Host) -> Self {
         let name = dir.file_name().unwrap_or_default().display().to_string();
-        Ok(Self { name, dir, address: (Ipv4Addr::LOCALHOST, port).into(), jvm, arguments, process: None })
+        let address = (Ipv4Addr::LOCALHOST, port).into();
+        Self { name, log: log(dir), address, greeting, host, should_run: false }
     }
 
     /// Where clients connect. It stays the same through restarts.
@@ -57,36 +49,39 @@ impl Server {
         self.address
     }
 
-    pub fn pid(&self) -> Option<u32> {
-        self.process.as_ref().map(Process::id)
-    }
-
-    /// Starts the server unless it runs, and waits until it takes connections.
+    /// Starts the server unless it runs, and waits until it answers.
     pub async fn start(&mut self) -> Result<(), Error> {
-        if self.process.as_mut().is_none_or(|process| process.status().is_some()) {
-            self.process = Some(self.java(&self.arguments)?);
+        match &mut self.host {
+            Host::Java(java) => java.launch()?,
+            Host::Container(container) => container.launch().await?,
         }
+        self.should_run = true;
         let started = Instant::now();
-        // Both servers open their client port as the last step of starting.
-        while TcpStream::connect(self.address).await.is_err() {
-            if self.check().is_err() || started.elapsed() > START_DEADLINE {
-                return Err(Error::failed(format!("starting {}", self.name), &self.log()));
+        while !self.answers().await {
+            if self.ending().is_some() || started.elapsed() > START_DEADLINE {
+                return Err(self.failed(format!("starting {}", self.name)));
             }
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            tokio::time::sleep(Duration::from_millis(200)).await;
         }
         Ok(())
     }
 
     /// Shuts the server down in good order, or kills it if that takes too long.
     pub async fn stop(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            process.terminate(STOP_DEADLINE).await;
+        self.should_run = false;
+        match &mut self.host {
+            Host::Java(java) => java.terminate(STOP_DEADLINE).await,
+            Host::Container(container) => container.terminate(STOP_DEADLINE, &self.log).await,
         }
     }
 
     /// `kill -9`.
     pub fn kill(&mut self) {
-        self.process = None;
+        self.should_run = false;
+        match &mut self.host {
+            Host::Java(java) => java.kill(),
+            Host::Container(container) => container.kill(),
+        }
     }
 
     pub async fn restart(&mut self) -> Result<(), Error> {
@@ -94,54 +89,63 @@ impl Server {
         self.start().await
     }
 
-    /// SIGSTOP: connections stay open and nothing is answered.
+    /// Connections stay open and nothing is answered.
     pub fn freeze(&mut self) {
-        self.signal(Signal::SIGSTOP);
+        self.set_frozen(true);
     }
 
     pub fn thaw(&mut self) {
-        self.signal(Signal::SIGCONT);
+        self.set_frozen(false);
     }
 
     /// Fails if the server has ended without being told to.
     pub fn check(&mut self) -> Result<(), Error> {
-        match self.process.as_mut().and_then(Process::status) {
-            Some(status) => Err(Error::failed(format!("{} ({status})", self.name), &self.log())),
-            None => Ok(()),
+        self.ending().map_or(Ok(()), |how| Err(self.failed(format!("{} ({how})", self.name))))
+    }
+
+    fn set_frozen(&mut self, frozen: bool) {
+        match &mut self.host {
+            Host::Java(java) => java.set_frozen(frozen),
+            Host::Container(container) => container.set_frozen(frozen),
         }
     }
 
-    pub(super) fn dir(&self) -> &Path {
-        &self.dir
-    }
-
-    /// Runs another of the server's main classes to its end.
-    pub(super) async fn run_tool(&self, arguments: &[&str]) -> Result<(), Error> {
-        if self.java(arguments)?.wait().await.success() {
-            return Ok(());
-        }
-        Err(Error::failed(format!("preparing {}", self.name), &self.log()))
-    }
-
-    fn signal(&mut self, signal: Signal) {
-        if let Some(process) = &mut self.process {
-            process.signal(signal);
+    fn ending(&mut self) -> Option<String> {
+        match &mut self.host {
+            _ if !self.should_run => None,
+            Host::Java(java) => java.ending(),
+            Host::Container(container) => container.ending(),
         }
     }
 
-    fn log(&self) -> PathBuf {
-        self.dir.join("server.log")
+    fn failed(&self, what: String) -> Error {
+        if let Host::Container(container) = &self.host {
+            container.save_log(&self.log);
+        }
+        Error::failed(what, &self.log)
     }
 
-    fn java(&self, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Result<Process, Error> {
-        let Jvm { java, jars, short_lived } = &self.jvm;
-        let mut command = Process::command(java);
-        command.current_dir(&self.dir).env("CLASSPATH", jars.join("*"));
-        command.args(["-XX:+UseParallelGC", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError"]);
-        command.args(["-Djava.net.preferIPv4Stack=true", "@java.options"]);
-        command.args(short_lived.then_some("-XX:TieredStopAtLevel=1")).args(arguments);
-        Process::spawn(&mut command, &self.log(), &self.log()).doing("run", java)
+    async fn answers(&self) -> bool {
+        let greet = async {
+            let mut connection = TcpStream::connect(self.address).await?;
+            connection.write_all(self.greeting).await?;
+            connection.read(&mut [0; 4096]).await
+        };
+        matches!(tokio::time::timeout(ANSWER_DEADLINE, greet).await, Ok(Ok(1..)))
     }
+}
+
+/// Makes a server's folder, with these files and an empty log.
+pub(super) fn prepare(dir: PathBuf, files: &[(&str, &str)]) -> Result<PathBuf, Error> {
+    fs::create_dir_all(&dir).doing("create", &dir)?;
+    for (path, text) in files.iter().map(|(name, text)| (dir.join(name), *text)).chain([(log(&dir), "")]) {
+        fs::write(&path, text).doing("write", &path)?;
+    }
+    Ok(dir)
+}
+
+pub(super) fn log(dir: &Path) -> PathBuf {
+    dir.join("server.log")
 }
 
 /// Replaces each `{name}` of a configuration template.

@@ -4,20 +4,24 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Period, Secret, Size};
+use super::{ClusterTls, Period, Sasl, Secret, Size};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Kafka {
     /// `HOST:PORT` of some brokers: a list, or one text with commas.
     pub brokers: Vec<String>,
+    /// Encrypts connections, and verifies the brokers' certificates.
+    pub tls: Option<ClusterTls>,
+    /// Signs in with a user name and password.
+    pub sasl: Option<Sasl>,
     /// Extra librdkafka settings for every client. One that breaks a promise is refused.
     pub settings: IndexMap<String, Secret>,
 }
 
 impl Default for Kafka {
     fn default() -> Self {
-        Self { brokers: vec!["localhost:9092".into()], settings: IndexMap::new() }
+        Self { brokers: vec!["localhost:9092".into()], tls: None, sasl: None, settings: IndexMap::new() }
     }
 }
 
@@ -32,11 +36,25 @@ pub struct Cql {
     pub datacenter: Option<String>,
     /// Copies per data centre in a keyspace that feedlog creates: 3, or what a smaller cluster allows.
     pub replicas: Option<u32>,
+    /// Encrypts connections, and verifies the nodes' certificates.
+    pub tls: Option<ClusterTls>,
+    /// The role to sign in as.
+    pub username: Option<String>,
+    /// Write `${VAR}` or `${file:PATH}` to keep it out of the file.
+    pub password: Option<Secret>,
 }
 
 impl Default for Cql {
     fn default() -> Self {
-        Self { nodes: vec!["localhost:9042".into()], keyspace: None, datacenter: None, replicas: None }
+        Self {
+            nodes: vec!["localhost:9042".into()],
+            keyspace: None,
+            datacenter: None,
+            replicas: None,
+            tls: None,
+            username: None,
+            password: None,
+        }
     }
 }
 
