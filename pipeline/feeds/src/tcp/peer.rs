@@ -132,10 +132,7 @@ impl Peer {
             self.line.finish(&input[start..end], |whole| {
                 let (Whole::Message(line) | Whole::Oversize(line)) = whole;
                 let message = line.strip_suffix(b"\r").unwrap_or(line);
-                if self.lines == 1
-                    && !self.dialed
-                    && (line.starts_with(b"POST /") || line.ends_with(b" HTTP/1.1\r"))
-                {
+                if self.lines == 1 && !self.dialed && opens_web_request(line) {
                     speaks_http = true;
                 } else if matches!(whole, Whole::Oversize(_))
                     || message.len() > self.link.host.max_message_bytes
@@ -153,7 +150,7 @@ impl Peer {
         }
         // Any web page can make a browser post to a local port.
         if speaks_http {
-            let cause = "this feed takes plain lines, not HTTP".to_owned();
+            let cause = "this feed takes plain lines, not HTTP or HTTPS".to_owned();
             self.link.report(Event::Rejected { cause: cause.clone() });
             return Err(Lost::Retry(cause));
         }
@@ -206,4 +203,9 @@ async fn offers(stream: &mut Box<dyn Socket>, token: &Secret) -> std::io::Result
         line.push(stream.read_u8().await?);
     }
     Ok(is_token(token, line.trim_ascii_end()))
+}
+
+/// Whether a connection's first line is a browser's: an HTTP request, or the TLS handshake before one.
+fn opens_web_request(line: &[u8]) -> bool {
+    line.starts_with(b"POST /") || line.ends_with(b" HTTP/1.1\r") || line.starts_with(b"\x16\x03")
 }

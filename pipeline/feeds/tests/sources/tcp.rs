@@ -57,6 +57,17 @@ async fn the_token_is_demanded_and_never_recorded() {
 }
 
 #[tokio::test]
+async fn what_a_web_page_can_send_is_never_recorded() {
+    let mut rig = Rig::start("tcp: { listen: 0 }");
+    for opening in
+        ["POST / HTTP/1.1\r\n\r\nbody\n", "GET /x HTTP/1.1\r\nA: b\r\n", "\x16\x03\x01hello\nrest\n"]
+    {
+        assert_eq!(line(&mut send(&rig, opening).await).await, "", "it hangs up");
+    }
+    assert_eq!(rig.stop().await, []);
+}
+
+#[tokio::test]
 async fn a_full_queue_slows_the_sender_and_loses_nothing() {
     let mut rig = Rig::start("queue: 64KiB, tcp: { listen: 0 }");
     let mut stream = send(&rig, "").await;
