@@ -122,6 +122,8 @@ impl<'a> Service<'a> {
         let plan = Plan { name: name.clone(), kafka, source: Some(source.clone()), fillers: Vec::new() };
         let Running { link, abandon, .. } = Running::start(&mut self, &plan)?;
         self.spawn(feed, async move {
+            // The appender's end abandons the source, which has still to save its last position.
+            let _appender_stays = link.outlet.clone();
             match abandon.run_until_cancelled(link.host.run(&name, source, link.outlet)).await {
                 None | Some(Ok(()) | Err(FeedError::Closed(_))) => Ok(()),
                 Some(Err(cause)) => Err(IngestError::Feed { feed: name, cause }),

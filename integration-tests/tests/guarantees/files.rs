@@ -51,8 +51,9 @@ async fn files_of_any_column_order_load_into_one_table_and_loading_again_adds_no
     ]);
     let expected: Vec<_> =
         expected.map(|(symbol, n, price)| (symbol.to_owned(), n, price.to_owned())).collect();
-    for _ in 0..2 {
-        pipeline.cli(&load).await.success();
+    for (option, appended) in [(None, 6), (None, 0), (Some("--again"), 6)] {
+        let arguments = [&load[..], &["--json"], option.as_slice()].concat();
+        assert_eq!(pipeline.cli(&arguments).await.json()["appended"], appended);
         assert_eq!(settled(&pipeline).await, expected);
     }
 }
