@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use feedlog_common::admin;
+use feedlog_common::instance::{Role, set_ordinal};
 use feedlog_common::program::{self, ServiceArgs, Usage};
 use feedlog_ingest::{Ingest, Share, follow_file};
 
@@ -39,11 +40,15 @@ fn main() -> ExitCode {
         let ingest = Ingest::new(&service.config.load()?)?;
         let mut ingest =
             ingest.share(Share { instance, instances }).map_err(|error| Usage(error.to_string()))?;
+        if instances > 1 {
+            set_ordinal(instance);
+        }
         if let Some(dir) = spool_dir {
             ingest = ingest.spool_dir(dir);
         }
         let reloading = follow_file(&ingest, &service.config)?;
         admin::serve(service.admin, ingest.health()).await?;
+        tracing::info!("started as {}", Role::Ingest.instance_name());
         let outcome = tokio::select! {
             outcome = ingest.run(stop) => outcome,
             never = reloading => match never {},

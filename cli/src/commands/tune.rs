@@ -9,6 +9,7 @@ use feedlog_common::tuning::{KNOBS, Knob, PAUSED, RUNNING, Setting, TuneError, T
 use feedlog_model::Pipeline;
 use serde_json::json;
 
+use crate::live::{REMEMBER, Watcher};
 use crate::screen::{print_json, print_table};
 
 #[derive(clap::Args)]
@@ -79,6 +80,9 @@ pub async fn run(Args { action, instance, json, config }: Args) -> anyhow::Resul
         Err(TuneError::Refused(why)) => return Err(Usage(why).into()),
         outcome => outcome?,
     }
+    if let Some(name) = instance.as_deref().filter(|_| !changes.is_empty()) {
+        warn_unless_running(&pipeline, name).await?;
+    }
     let (settings, costs) = (tuner.list().await?, changes.iter().filter_map(|change| tuner.cost(change)));
     let tuning = Tuning::resolve(&pipeline, &settings, instance.as_deref());
     if json {
@@ -91,6 +95,15 @@ pub async fn run(Args { action, instance, json, config }: Args) -> anyhow::Resul
         costs.into_iter().try_for_each(|cost| writeln!(stdout(), "\n{cost}"))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A setting may wait for its instance, but a misspelt name would change nothing and look like success.
+async fn warn_unless_running(pipeline: &Pipeline, name: &str) -> anyhow::Result<()> {
+    let Ok(status) = Watcher::new(pipeline, REMEMBER)?.look().await else { return Ok(()) };
+    if status.instances.iter().all(|instance| instance.name != name) {
+        eprintln!("warning: no running instance is called `{name}`; `feedlog status` lists their names");
+    }
+    Ok(())
 }
 
 fn list(pipeline: &Pipeline, tuning: &Tuning, settings: &[Setting]) -> std::io::Result<()> {

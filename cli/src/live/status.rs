@@ -125,6 +125,15 @@ impl Status {
         if !schemas.is_empty() && !figures.has(Role::Processor) {
             troubles.push("no processor is reporting".into());
         }
+        for FeedLag { feed, partitions, .. } in lags.iter().filter(|_| figures.has(Role::Processor)) {
+            let is_read = figures.of_feed(feed).max(&*processor::QUEUE_CAPACITY).is_some();
+            let are_all_ready = instances.iter().all(|instance| instance.troubles.is_empty());
+            if !is_read && are_all_ready && partitions.iter().any(|partition| partition.lag_messages > 0) {
+                troubles.push(format!(
+                    "no processor reads the feed {feed}; restart them with this pipeline file"
+                ));
+            }
+        }
         for InstanceStatus { name, silent, troubles: own, .. } in &instances {
             match silent {
                 true => troubles.push(format!("{name} has stopped reporting")),

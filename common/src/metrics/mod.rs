@@ -4,9 +4,9 @@ pub mod ingest;
 pub mod processor;
 
 /// The bounds of every histogram: fine where a healthy pipeline is, and up to an hour for a backlog.
-const BUCKETS_SECONDS: [f64; 22] = [
+const BUCKETS_SECONDS: [f64; 25] = [
     0.001, 0.002, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1.0, 2.5, 5.0,
-    15.0, 60.0, 300.0, 900.0, 3600.0,
+    10.0, 15.0, 30.0, 60.0, 120.0, 300.0, 900.0, 3600.0,
 ];
 
 /// A metric's declaration, for its reference page.

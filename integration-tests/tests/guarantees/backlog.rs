@@ -63,7 +63,8 @@ async fn a_pause_survives_a_restart_and_a_setting_can_name_one_instance() {
 
     let processor = pipeline.service(pipeline.command("feedlog-processor").env("FEEDLOG_NAME", "blue"));
     reaches(&processor, "feedlog_processor_lag_messages", 10.0).await;
-    pipeline.cli(&["tune", "set", "writes=5", "--instance", "green"]).await.success();
+    let absent = pipeline.cli(&["tune", "set", "writes=5", "--instance", "green"]).await;
+    assert!(absent.code == Some(0) && absent.stderr.contains("no running instance"), "{absent:?}");
     pipeline.cli(&["tune", "set", "writes=7", "log=debug", "--instance", "blue"]).await.success();
     let listed = pipeline.cli(&["tune", "set", "writes=9", "--json"]).await.json();
     assert_eq!((&listed["values"]["writes"], listed["settings"].as_array().unwrap().len()), (&json!("9"), 5));
@@ -73,6 +74,21 @@ async fn a_pause_survives_a_restart_and_a_setting_can_name_one_instance() {
 
     assert_eq!(pipeline.cli(&["tune", "reset", "--json"]).await.json()["settings"], json!([]));
     pipeline.wait_for_rows("trades", 10).await;
+}
+
+#[tokio::test]
+async fn a_setting_takes_effect_within_two_seconds() {
+    let (pipeline, processor) = start(&file(1, "", "")).await;
+    let mut delays = Vec::new();
+    for workers in 9..=13 {
+        pipeline.cli(&["tune", "set", &format!("workers_core={workers}")]).await.success();
+        let asked = Instant::now();
+        reaches(&processor, "feedlog_processor_pool_workers", workers.into()).await;
+        delays.push(asked.elapsed());
+    }
+    // The median, since a busy machine can hold up any one of them.
+    delays.sort();
+    assert!(delays[2] < Duration::from_secs(2), "{delays:?}");
 }
 
 #[tokio::test]

@@ -89,6 +89,29 @@ async fn status_and_top_show_what_the_metrics_do_and_the_lag_of_a_dead_processor
 }
 
 #[tokio::test]
+async fn ingest_instances_on_one_host_are_told_apart() {
+    let pipeline = Pipeline::new("feeds: { b: { beacon: { every: 1s } } }").await;
+    let ingest =
+        |i| pipeline.service(pipeline.command("feedlog-ingest").args(["--instances", "2", "--instance", i]));
+    let _both = (ingest("0"), ingest("1"));
+    let status = status_when(&pipeline, "both report", |status| status["instances"][1].is_object()).await;
+    let names = each(&status["instances"], "name").to_string();
+    assert!(names.contains("ingest-0@") && names.contains("ingest-1@"), "{names}");
+}
+
+#[tokio::test]
+async fn a_feed_that_the_running_processors_do_not_know_is_a_trouble() {
+    let (pipeline, _processor) = start(&file(1, "", "")).await;
+    let more = file(1, "", "").replace("feed: t,", "inputs: [{ feed: t }, { feed: new }],");
+    pipeline.rewrite(&more.replace("feeds: {", "feeds: { new: {},"));
+    let history = pipeline.dir().join("history.jsonl");
+    std::fs::write(&history, trade("A", 1)).unwrap();
+    pipeline.cli(&["load", "new", history.to_str().unwrap()]).await.success();
+    let troubles = json!(["no processor reads the feed new; restart them with this pipeline file"]);
+    status_when(&pipeline, "the feed is named", |status| status["troubles"] == troubles).await;
+}
+
+#[tokio::test]
 async fn tail_shows_messages_and_rows_and_leaves_the_group_alone() {
     let (pipeline, processor) = start(&file(2, "", "price: decimal")).await;
     process(&pipeline, [trade("A", 0)]).await;
