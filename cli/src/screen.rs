@@ -25,8 +25,18 @@ pub fn harmless_json(json: &str) -> String {
     shown
 }
 
+/// `1 row`, `2 rows`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", harmless_json(&serde_json::to_string(value)?))
+}
+
+/// For a command whose exit code is a verdict, which must stand although its reader has gone.
+pub fn unless_unread(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// Prints aligned columns under a header.

@@ -6,12 +6,14 @@ use std::process::ExitCode;
 
 use feedlog_common::Kafka;
 use feedlog_common::program::{ConfigArgs, Usage};
+use feedlog_model::Pipeline;
 use feedlog_processor::dlq::{DeadLetters, Letter, Note, Redriven};
 use feedlog_processor::verify::Time;
 use feedlog_transform::Steps;
 use serde_json::json;
 
-use crate::screen::{harmless, log_progress, print_json, print_table};
+use crate::options::{check_feed, check_table};
+use crate::screen::{counted, harmless, log_progress, print_json, print_table};
 
 /// How much of an id is shown. Any unambiguous start of an id names it.
 const SHORT_ID: usize = 12;
@@ -60,7 +62,14 @@ struct Choice {
 }
 
 impl Choice {
-    fn apply(&self, letters: &[Letter]) -> Result<Vec<Letter>, Usage> {
+    fn apply(&self, pipeline: &Pipeline, letters: &[Letter]) -> Result<Vec<Letter>, Usage> {
+        // A misspelt name must not pass for "no dead letters". One that has left the file may still have some.
+        let notes = || letters.iter().map(|letter| &letter.note);
+        check_feed(pipeline, self.feed.as_deref().filter(|feed| notes().all(|note| note.feed != *feed)))?;
+        check_table(
+            pipeline,
+            self.table.as_deref().filter(|_| notes().all(|note| note.table != self.table)),
+        )?;
         for id in &self.ids {
             match letters.iter().filter(|letter| letter.id.starts_with(id)).count() {
                 1 => {}
@@ -94,10 +103,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             Usage("say which dead letters to drop: ids, --feed, --table, --kind or --all".into()).into()
         );
     }
-    let mut waiting = DeadLetters::read(&Kafka::new(&args.config.load()?)?).await?;
-    let chosen = choice.apply(&waiting.letters)?;
+    let pipeline = args.config.load()?;
+    let mut waiting = DeadLetters::read(&Kafka::new(&pipeline)?).await?;
+    let chosen = choice.apply(&pipeline, &waiting.letters)?;
     match args.action {
         Action::List(_) => list(&chosen, args.json)?,
+        Action::Show(_) if chosen.is_empty() && !args.json => list(&chosen, false)?,
         Action::Show(_) => {
             waiting
                 .each_message(&chosen, |letter, message| anyhow::Ok(show(letter, message, args.json)?))
@@ -108,9 +119,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             let Redriven { resolved, still_failing } = redriven;
             match args.json {
                 true => print_json(&redriven)?,
-                false => {
-                    writeln!(stdout(), "{resolved} dead letters resolved, {still_failing} still failing")?
-                }
+                false => writeln!(
+                    stdout(),
+                    "{} resolved, {still_failing} still failing",
+                    counted(resolved, "dead letter")
+                )?,
             }
             return Ok(ExitCode::from(u8::from(still_failing > 0)));
         }
@@ -118,7 +131,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             waiting.delete(&chosen).await?;
             match args.json {
                 true => print_json(&json!({ "dropped": chosen.len() }))?,
-                false => writeln!(stdout(), "dropped {} dead letters", chosen.len())?,
+                false => writeln!(stdout(), "dropped {}", counted(chosen.len() as u64, "dead letter"))?,
             }
         }
     }

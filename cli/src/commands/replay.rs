@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use feedlog_common::program::ConfigArgs;
+use feedlog_common::program::{ConfigArgs, Usage};
 use feedlog_processor::replay::{Replay, Replayed};
-use feedlog_transform::Steps;
+use feedlog_transform::{Plan, Steps};
 
 use crate::options::{TimeRange, check_feed, check_table};
-use crate::screen::{log_progress, print_json};
+use crate::screen::{counted, log_progress, print_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "--from and --to are the times at which messages were received.\n\n\
@@ -36,6 +36,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let pipeline = args.config.load()?;
     check_feed(&pipeline, args.feed.as_deref())?;
     check_table(&pipeline, args.table.as_deref())?;
+    if let Some(feed) = &args.feed {
+        let schemas = Plan::schemas(&pipeline).map_err(|problems| pipeline.problems(problems))?;
+        if !feedlog_processor::feeds_filling(&pipeline, &schemas, args.table.as_deref()).contains(feed) {
+            let table = args.table.as_deref().unwrap_or("any table");
+            return Err(Usage(format!("the feed {feed} does not fill {table}")).into());
+        }
+    }
     let (from_ns, to_ns) = args.range.checked()?;
     let replay = Replay { feed: args.feed, table: args.table, from_ns, to_ns, silent: args.no_notify };
     let replayed = replay.run(&pipeline, &Steps::default(), &log_progress()).await?;
@@ -51,7 +58,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         writeln!(
             std::io::stdout(),
-            "replayed {messages} messages: {rows} rows, {dead_letters} dead letters"
+            "replayed {}: {}, {}",
+            counted(*messages, "message"),
+            counted(*rows, "row"),
+            counted(*dead_letters, "dead letter")
         )?;
     }
     Ok(ExitCode::from(u8::from(*dead_letters > 0)))

@@ -98,7 +98,8 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
             Some(Backfill::Requested) => "; backfill is requested",
             Some(Backfill::Unavailable) => "; the venue does not have them",
         };
-        lines.push(("gap", format!("{table} {key}: {first} to {last}{between}{backfill}{}", mark(accepted))));
+        let numbers = if first == last { first.to_string() } else { format!("{first} to {last}") };
+        lines.push(("gap", format!("{table} {key}: {numbers}{between}{backfill}{}", mark(accepted))));
     }
     for Gap { table, key, first, last, to, accepted, .. } in &report.unknown {
         let at = to.map_or(String::new(), |to| format!(" at {to}"));
@@ -130,11 +131,11 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
     for Behind { feed, messages } in &report.behind {
         lines.push((
             "behind",
-            format!("{feed}: {messages} messages are in Kafka and not yet stored; is a processor running?"),
+            format!("{feed}: {messages} messages are in Kafka and not yet stored; does a processor run with this pipeline file?"),
         ));
     }
     if report.dead_letters > 0 {
-        lines.push(("dead letters", format!("{} are waiting; see `feedlog dlq list`", report.dead_letters)));
+        lines.push(("dead letters", format!("{} waiting; see `feedlog dlq list`", report.dead_letters)));
     }
     if !report.cleared.is_empty() {
         lines.push((

@@ -23,6 +23,15 @@ async fn query_streams_keys_and_ranges_across_buckets() {
     assert!(query(&["--key", "C"]).await.is_empty());
     assert_eq!(pipeline.cli(&["query", "trade"]).await.code, Some(2));
 
+    let (whole, unknown) = (pipeline.dir().join("b.tsv"), pipeline.dir().join("b.xlsx"));
+    let export = async |path: &std::path::Path| {
+        pipeline.cli(&["query", "trades", "--key", "B", "--output", path.to_str().unwrap()]).await
+    };
+    assert!(export(&whole).await.stderr.contains("wrote 35 rows"));
+    let text = std::fs::read_to_string(whole).unwrap();
+    assert_eq!(text.lines().last(), Some("B\t2027-01-01T00:00:34Z\t34\t1.50"));
+    assert_eq!(export(&unknown).await.code, Some(2));
+
     let notices = pipeline.wait_for_records("trades.stored", 70).await;
     assert_eq!(notices[0].key.as_deref(), Some(&b"B"[..]));
     assert_eq!(notices[0].text(), r#"{"symbol":"B","time":"2027-01-01T00:00:34Z","n":34,"price":1.50}"#);
@@ -72,6 +81,9 @@ tables:
     }
     let text = pipeline.cli(&[&query[..], &["k'; --", "--last", "3"]].concat()).await.success();
     assert_eq!(text.lines().skip(1).collect::<Vec<_>>(), expected[1..]);
+    let parquet = pipeline.dir().join("all.parquet");
+    let refused = pipeline.cli(&["query", "order", "--output", parquet.to_str().unwrap()]).await;
+    assert!(refused.stderr.contains("`scale`") && !parquet.exists(), "never rounded or in part: {refused:?}");
     let mut nanoseconds = pipeline.select::<(i64,)>("from_ns", "\"order\"").await;
     nanoseconds.sort_unstable();
     assert_eq!(nanoseconds, [(-999_999,), (-999_999,), (-999_998,), (-999_997,)]);

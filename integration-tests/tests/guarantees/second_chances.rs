@@ -31,6 +31,7 @@ async fn dead_letters_are_grouped_redriven_and_dropped() {
     assert_eq!(pipeline.select::<(i64, i64)>("n, price", "trades").await, [(1, 7), (2, 150), (3, 150)]);
 
     assert_eq!(pipeline.cli(&["dlq", "drop"]).await.code, Some(2));
+    assert_eq!(pipeline.cli(&["dlq", "list", "--table", "trade"]).await.code, Some(2));
     let groups = list().await;
     assert_eq!(each(&groups, "kind"), json!(["malformed", "unfit"]));
     pipeline.cli(&["dlq", "drop", &groups[0]["ids"][0].as_str().unwrap()[..10]]).await.success();
