@@ -46,6 +46,8 @@ fn remedy(cause: &ClientError) -> &'static str {
         Some(RDKafkaErrorCode::TopicAuthorizationFailed) => {
             "; this user lacks a right on the topic: have an administrator run `feedlog provision` and grant it"
         }
+        // An idempotent producer hears this when it may write to no topic at all.
+        Some(RDKafkaErrorCode::ClusterAuthorizationFailed) => "; this user lacks the right to write",
         Some(RDKafkaErrorCode::GroupAuthorizationFailed) => "; this user lacks a right on the consumer group",
         _ => "",
     }

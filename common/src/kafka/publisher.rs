@@ -39,7 +39,9 @@ impl Publisher {
         }
         let producer = self.producer()?;
         let failed = |record: &Outgoing, error| {
-            self.kafka.failed(format!("take a record for {}", record.topic))(error)
+            // After a fatal error, the records' own reports say only that they were purged.
+            let fatal = producer.client().fatal_error().map(|(code, _)| ClientError::MessageProduction(code));
+            self.kafka.failed(format!("take a record for {}", record.topic))(fatal.unwrap_or(error))
         };
         let mut reports = Vec::with_capacity(records.len());
         for record in records {
