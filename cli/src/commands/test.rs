@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::options::{Files, check_feed};
 use crate::sample::expected::Expected;
 use crate::sample::trial::{Clash, Counts, Outcome, Trial};
-use crate::screen::{harmless, print_json, print_table};
+use crate::screen::{counted, harmless, print_json, print_table, unless_unread};
 
 #[derive(clap::Args)]
 #[command(
@@ -61,7 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut lines = Vec::new();
     if !args.json {
-        shown.print_rows(tables, feed, &counts)?;
+        unless_unread(shown.print_rows(tables, feed, &counts))?;
         lines.extend(shown.rejected.into_iter().chain(shown.clashes));
     }
     let differences = expected.as_ref().map(Expected::differences);
@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         count => format!("differences from {}: {count}", file.display()),
     }));
     let mut out: Box<dyn Write> = if args.json { Box::new(std::io::stderr()) } else { Box::new(stdout()) };
-    lines.iter().try_for_each(|line| writeln!(out, "{}", harmless(line)))?;
+    unless_unread(lines.iter().try_for_each(|line| writeln!(out, "{}", harmless(line))))?;
 
     let is_clean = counts.rejected == 0 && counts.rows.iter().any(|rows| *rows > 0);
     let passes = counts.clashes == 0 && differences.map_or(is_clean, |differences| differences.is_empty());
@@ -104,7 +104,11 @@ fn json_line(outcome: &Outcome, tables: &[TableSchema]) -> anyhow::Result<Box<Ra
 
 fn summary(counts: &Counts) -> String {
     let Counts { messages, rows, repeats, unmatched, rejected, clashes } = counts;
-    let mut text = format!("{messages} messages gave {} rows, {rejected} rejected", rows.iter().sum::<u64>());
+    let mut text = format!(
+        "{} gave {}, {rejected} rejected",
+        counted(*messages, "message"),
+        counted(rows.iter().sum(), "row")
+    );
     let notes = [
         (unmatched, "messages that no table takes"),
         (repeats, "repeats, which add no stored row"),
@@ -152,7 +156,7 @@ impl Shown {
     fn print_rows(&mut self, tables: &[TableSchema], feed: &str, counts: &Counts) -> std::io::Result<()> {
         for ((schema, rows), count) in tables.iter().zip(self.rows.drain(..)).zip(&counts.rows) {
             if schema.feeds.iter().any(|filling| filling == feed) {
-                writeln!(stdout(), "{}: {count} rows", schema.name)?;
+                writeln!(stdout(), "{}: {}", schema.name, counted(*count, "row"))?;
                 if !rows.is_empty() {
                     print_table(&Vec::from_iter(schema.columns.iter().map(|column| &column.name)), rows)?;
                 }

@@ -1,6 +1,6 @@
 //! Tries a feed without disturbing whoever records it.
 //!
-//! Nothing is confirmed, so nothing is acknowledged to a source and no position moves. A FIX or TCP
+//! No message is confirmed, so nothing is acknowledged to a source and no position moves. A FIX or TCP
 //! counterparty is only dialled: a logon would use up sequence numbers, and reading could take messages away.
 
 use std::io::ErrorKind;
@@ -101,8 +101,12 @@ async fn await_message(
         if let Some(cause) = heard.failure.get() {
             bail!("{cause}");
         }
-        if let Ok(Item::Messages(chunk)) = inlet.recv_timeout(Duration::ZERO).map(|parcel| parcel.item) {
-            return Ok((Level::Ok, format!("a message came from {}", chunk.context.source)));
+        while let Ok(parcel) = inlet.recv_timeout(Duration::ZERO) {
+            if let Item::Messages(chunk) = &parcel.item {
+                return Ok((Level::Ok, format!("a message came from {}", chunk.context.source)));
+            }
+            // A feed that resumes waits for its barrier before it begins.
+            inlet.confirmer().confirm_through(parcel.ticket);
         }
     }
     match heard.connected.get() {

@@ -3,19 +3,19 @@
 mod feeds;
 mod servers;
 
-use std::io::{Write, stdout};
+use std::io::{self, Write, stdout};
 use std::process::ExitCode;
 
 use feedlog_common::Kafka;
 use feedlog_common::program::ConfigArgs;
-use feedlog_model::{Pipeline, Problem};
+use feedlog_model::{Pipeline, Problem, Problems};
 use feedlog_processor::provision::Needs;
 use feedlog_transform::Plan;
 use futures::future::join_all;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::screen::{harmless, print_json};
+use crate::screen::{harmless, print_json, unless_unread};
 
 #[derive(clap::Args)]
 #[command(
@@ -62,13 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut pipeline = match Pipeline::examine(&args.config.text()?, &args.config.config, &mistakes) {
         Ok(pipeline) => pipeline,
         Err(problems) => {
-            if args.json {
-                let spell = |Problem { place, line, message }: &Problem| json!({ "line": line, "place": place.join("."), "message": message });
-                let problems: Vec<_> = problems.list.iter().map(spell).collect();
-                print_json(&json!({ "ok": false, "problems": problems, "findings": [] }))?;
-            } else {
-                problems.to_string().lines().try_for_each(|line| writeln!(stdout(), "{}", harmless(line)))?;
-            }
+            unless_unread(print_problems(&problems, args.json))?;
             return Ok(ExitCode::from(2));
         }
     };
@@ -76,16 +70,29 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let findings = if args.connect { connect(&pipeline).await } else { Vec::new() };
     let tolerated = if args.strict { Level::Ok } else { Level::Warning };
     let ok = findings.iter().all(|finding| finding.level <= tolerated);
-    if args.json {
-        print_json(&json!({ "ok": ok, "problems": [], "findings": findings }))?;
-    } else {
-        writeln!(stdout(), "{}: no mistakes", pipeline.file.display())?;
-        for Finding { level, subject, message } in &findings {
-            let level = format!("{level:?}").to_lowercase();
-            writeln!(stdout(), "{level:8} {subject}: {}", harmless(message))?;
-        }
-    }
+    unless_unread(match args.json {
+        true => print_json(&json!({ "ok": ok, "problems": [], "findings": findings })),
+        false => print_findings(&pipeline, &findings),
+    })?;
     Ok(ExitCode::from(u8::from(!ok)))
+}
+
+fn print_problems(problems: &Problems, as_json: bool) -> io::Result<()> {
+    if !as_json {
+        return problems.to_string().lines().try_for_each(|line| writeln!(stdout(), "{}", harmless(line)));
+    }
+    let list = problems.list.iter().map(|Problem { place, line, message }| {
+        json!({ "line": line, "place": place.join("."), "message": message })
+    });
+    print_json(&json!({ "ok": false, "problems": Vec::from_iter(list), "findings": [] }))
+}
+
+fn print_findings(pipeline: &Pipeline, findings: &[Finding]) -> io::Result<()> {
+    writeln!(stdout(), "{}: no mistakes", pipeline.file.display())?;
+    findings.iter().try_for_each(|Finding { level, subject, message }| {
+        let level = format!("{level:?}").to_lowercase();
+        writeln!(stdout(), "{level:8} {subject}: {}", harmless(message))
+    })
 }
 
 /// Whether the pipeline is only for `feedlog run`, and so needs no server.

@@ -19,6 +19,7 @@ const DEFAULT_FILE: &str = "feedlog.yaml";
 
 #[derive(clap::Args)]
 #[command(
+    override_usage = "feedlog init [OPTIONS] <PRESET> <SYMBOL>...\n       feedlog init [OPTIONS] --sample <FILE>",
     after_help = "Examples:\n  feedlog init coinbase BTC-USD ETH-USD\n  feedlog init --sample trades.jsonl"
 )]
 pub struct Args {
@@ -65,6 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             let is_here = config.parent().is_none_or(|folder| folder.as_os_str().is_empty());
             let path = if is_here { file.clone() } else { std::path::absolute(&file)? };
             let test = format!("feedlog test {}", shell_words::quote(&file.to_string_lossy()));
+            let csv = csv.map(|settings| settings.trim_matches(['{', '}', ' ', ',']).to_owned());
             let text = draft(&Request { file, format, csv, encoding }, &path).await?;
             let settle = match text.matches("# TODO:").count() {
                 0 => String::new(),

@@ -5,6 +5,7 @@
 
 mod kinds;
 mod names;
+mod page;
 mod roles;
 mod rows;
 mod types;
@@ -28,7 +29,7 @@ const PROBE: &str = "sample";
 pub struct Request {
     pub file: PathBuf,
     pub format: Option<Format>,
-    /// The feed's `csv` settings, in YAML.
+    /// The feed's `csv` settings, as what stands between the braces of a YAML mapping.
     pub csv: Option<String>,
     pub encoding: Option<TextEncoding>,
 }
@@ -47,7 +48,7 @@ struct Sample {
 pub async fn draft(request: &Request, path: &Path) -> anyhow::Result<String> {
     let name = request.file.display();
     if !request.file.is_file() {
-        return Err(Usage(format!("the sample {name} is not a file")).into());
+        return Err(Usage(format!("the sample {name} is not a file; save some messages in one first")).into());
     }
     let format = match request.format {
         Some(format) => format,
@@ -103,8 +104,9 @@ async fn read(
     most: usize,
     mut take: impl FnMut(&Message<'_>),
 ) -> anyhow::Result<()> {
-    let csv = request.csv.as_deref().unwrap_or("{}");
-    let settings = format!("feeds: {{ {PROBE}: {{ format: {}, csv: {csv} }} }}", serde_json::json!(format));
+    let csv = request.csv.as_deref().unwrap_or_default();
+    let settings =
+        format!("feeds: {{ {PROBE}: {{ format: {}, csv: {{ {csv} }} }} }}", serde_json::json!(format));
     let pipeline = Pipeline::parse(&settings, "--csv")?;
     let source =
         Files { files: vec![request.file.clone()], encoding: request.encoding }.source(&pipeline, PROBE)?;

@@ -1,13 +1,16 @@
 //! Names for columns and tables, in lower case with underscores, and what a name suggests about a column.
 
 /// The letters that Binance and Bybit use.
-const LETTERS: &str = "s symbol, p price, q size, T time, E event_time";
+const LETTERS: &str = "s symbol, p price, q size, T time, E event_time, U first_update_id, u update_id";
 const FIX_TAGS: &str = "1 account, 6 average_price, 11 client_order_id, 14 filled_size, 15 currency, 17 exec_id, \
     31 last_price, 32 last_size, 34 message_number, 35 message_type, 37 order_id, 38 order_size, 39 order_status, \
     40 order_type, 41 original_order_id, 44 price, 48 security_id, 49 sender, 52 sending_time, 54 side, 55 symbol, \
     56 target, 58 text, 59 time_in_force, 60 transact_time, 75 trade_date, 83 report_number, 150 exec_type, \
     151 open_size, 207 exchange, 262 request_id, 269 entry_type, 270 price, 271 size, 272 entry_date, \
     273 entry_time, 278 entry_id, 279 action, 1003 trade_id";
+/// FIX defines these as strings or characters, however much a sample's look like numbers.
+const FIX_TEXTS: [u32; 21] =
+    [1, 11, 17, 35, 37, 39, 40, 41, 48, 49, 54, 55, 56, 58, 59, 150, 207, 262, 269, 278, 279];
 const FIX_TYPES: &str =
     "8 executions, D orders, F cancels, G replacements, W snapshots, X updates, AE trades";
 /// Leaves room for a suffix within what a database takes.
@@ -42,6 +45,10 @@ pub fn json_column(path: &str) -> String {
 
 pub fn fix_column(tag: &str) -> String {
     look_up(FIX_TAGS, tag).unwrap_or_else(|| format!("tag_{tag}"))
+}
+
+pub fn is_fix_text(tag: &str) -> bool {
+    tag.parse().is_ok_and(|tag| FIX_TEXTS.contains(&tag))
 }
 
 pub fn column(field: &str) -> String {

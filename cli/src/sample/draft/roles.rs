@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use feedlog_model::config::Format;
-use feedlog_transform::Type;
+use feedlog_transform::{Type, Value};
 
 use super::names::{self, has_word};
 use super::rows::{Field, Rows};
@@ -97,7 +97,7 @@ impl<'a> Table<'a> {
 
     /// Whether, per key and in the order of `last`, `first` is mostly the `last` before it plus `step`.
     fn follows(&self, first: usize, last: usize, step: i64) -> bool {
-        let number = |column, row| self.value(column, row)?.trim().parse::<i64>().ok();
+        let number = |column, row| Value::parse(self.value(column, row)?, Type::Bigint).ok()?.as_i64();
         let entry = |row| Some(((self.key_of(row), number(last, row)?), number(first, row)?));
         let ranges: Vec<_> =
             (0..self.messages.len()).filter_map(entry).collect::<BTreeMap<_, _>>().into_iter().collect();
@@ -163,7 +163,10 @@ fn columns<'a>(fields: Vec<Field<'a>>, each: &[String], format: Format) -> Vec<C
         if columns.iter().any(|known| known.name == name && known.field.values == field.values) {
             continue;
         }
-        let guess = types::guess(&name, &field.values, format == Format::Fix);
+        let guess = match format {
+            Format::Fix if names::is_fix_text(&field.path) => Guess::of(Type::Text),
+            _ => types::guess(&name, &field.values, format == Format::Fix),
+        };
         let name = names::unique(&name, |name| is_taken(&columns, name));
         columns.push(Column { name, field, guess });
     }

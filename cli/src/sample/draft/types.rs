@@ -73,7 +73,7 @@ pub fn guess(name: &str, values: &[Option<&str>], is_utc: bool) -> Guess {
     } else if all_are(Type::Time) {
         Guess::of(Type::Time)
     } else {
-        patterned(&values).or_else(|| grouped(&values)).unwrap_or_else(|| text(&values))
+        patterned(&values).or_else(|| grouped(&values)).unwrap_or_else(|| text(name, &values))
     }
 }
 
@@ -91,7 +91,9 @@ fn number(name: &str, values: &[&str]) -> Guess {
             .iter()
             .all(|text| text.parse().is_ok_and(|count: f64| LIKELY_SECONDS.contains(&(count / per_second))))
     };
-    let is_whole = |text: &&str| !text.contains(['.', 'e', 'E']) && is(text, Type::Bigint);
+    // Some exports write every number with a point, an id too.
+    let is_count = has_word(name, "id seq sequence");
+    let is_whole = |text: &&str| (is_count || !text.contains(['.', 'e', 'E'])) && is(text, Type::Bigint);
     let plain = if values.iter().all(is_whole) && !has_word(name, AMOUNT_WORDS) {
         Type::Bigint
     } else {
@@ -103,6 +105,8 @@ fn number(name: &str, values: &[&str]) -> Guess {
         Some((unit, _)) if unit != "s" && !has_word(name, "id") => {
             Guess::of(plain).doubting(format!("if this is a time, write `type: timestamp, unit: {unit}`"))
         }
+        None if has_word(name, "time timestamp ts date datetime") => Guess::of(plain)
+            .doubting("this is no count since 1970; for one since midnight, write `type: time` and `unit`"),
         _ => Guess::of(plain),
     }
 }
@@ -153,14 +157,20 @@ fn grouped(values: &[&str]) -> Option<Guess> {
     }
 }
 
-/// Says so where a few values spoil a type that the others have.
-fn text(values: &[&str]) -> Guess {
-    for ty in [Type::Decimal, Type::Timestamp] {
+/// Says so where a few values spoil a type that the others have, or an amount is not a number.
+fn text(name: &str, values: &[&str]) -> Guess {
+    // In a tie the last wins, and every date is a timestamp too.
+    let fitting = |ty: &Type| values.iter().filter(|text| is(text, *ty)).count();
+    if let Some(ty) = [Type::Timestamp, Type::Date, Type::Decimal].into_iter().max_by_key(fitting) {
         let others: Vec<_> = values.iter().filter(|text| !is(text, ty)).collect();
         if let Some(other) = others.first().filter(|_| 2 * others.len() < values.len()) {
             let other: String = other.chars().take(40).collect();
             return Guess::of(Type::Text).doubting(format!("most values are a {ty}, but {other:?} is not"));
         }
+    }
+    if has_word(name, AMOUNT_WORDS) && values.iter().all(|text| text.contains(char::is_numeric)) {
+        return Guess::of(Type::Text)
+            .doubting("these are no plain numbers; an `expr` can cut off a sign or a unit");
     }
     Guess::of(Type::Text)
 }

@@ -1,4 +1,4 @@
-//! Spells a draft as a commented pipeline file. Text from the sample is quoted, so it can add no structure.
+//! Spells a draft as a commented pipeline file.
 
 use std::path::Path;
 
@@ -6,42 +6,10 @@ use feedlog_model::config::Format;
 use feedlog_transform::Type;
 
 use super::kinds::{self, Kind};
+use super::page::{Page, list, scalar};
 use super::roles::{self, Column, Sequence, Table};
 use super::{Request, Sample, names, rows, types};
-use crate::screen::harmless;
-
-/// Where a comment starts, if the line leaves room.
-const COMMENT_COLUMN: usize = 62;
-
-#[derive(Default)]
-struct Page(String);
-
-impl Page {
-    /// An empty `comment` is left out. So is an empty `text`, which leaves a line of comment.
-    fn line(&mut self, depth: usize, text: &str, comment: &str) {
-        let text = format!("{}{text}", "  ".repeat(depth));
-        self.0 += &match (text.trim().is_empty(), harmless(comment).replace(['\u{2028}', '\u{2029}'], " ")) {
-            (_, comment) if comment.is_empty() => format!("{text}\n"),
-            (true, comment) => format!("{text}# {comment}\n"),
-            (false, comment) => format!("{text:COMMENT_COLUMN$}  # {comment}\n"),
-        };
-    }
-}
-
-/// A YAML scalar that reads back as `text`. A JSON string is one, and `$${` is a literal `${`.
-pub fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with(|c: char| c.is_alphanumeric() || "$^/".contains(c))
-        && text.chars().all(|c| c.is_alphanumeric() || "$^/._-*".contains(c))
-        && text != "null";
-    if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string().replace("${", "$${") }
-}
-
-fn list(items: impl IntoIterator<Item = String>) -> String {
-    match &items.into_iter().collect::<Vec<_>>()[..] {
-        [one] => one.clone(),
-        all => format!("[{}]", all.join(", ")),
-    }
-}
+use crate::screen::counted;
 
 pub(super) fn pipeline(request: &Request, path: &Path, sample: &Sample) -> String {
     let file = request.file.file_name().unwrap_or_default().to_string_lossy();
@@ -60,14 +28,12 @@ pub(super) fn pipeline(request: &Request, path: &Path, sample: &Sample) -> Strin
     let tables: Vec<Table<'_>> = tables.collect();
 
     let mut page = Page::default();
-    page.line(
-        0,
-        "",
-        &format!(
-            "Drafted from {} messages of {file}. TODO marks what they could not settle.",
-            sample.messages.len()
-        ),
-    );
+    let read = counted(sample.messages.len() as u64, "message");
+    page.line(0, "", &format!("Drafted from {read} of {file}. TODO marks what could not be told."));
+    if sample.unreadable > 0 {
+        let unreadable = counted(sample.unreadable as u64, "other");
+        page.line(0, "", &format!("TODO: {unreadable} could not be read; `feedlog test` says why."));
+    }
     page.line(0, "name: market", "the prefix of topics, and the keyspace");
     page.line(0, "\nfeeds:", "");
     page.line(1, &format!("{feed}:"), "");
@@ -140,7 +106,7 @@ fn write_feed(page: &mut Page, request: &Request, path: &Path, sample: &Sample, 
     };
     page.line(2, &format!("file: {file}"), live);
     page.line(2, &format!("format: {}", serde_json::json!(sample.format).as_str().unwrap_or_default()), "");
-    let given = request.csv.as_deref().map(|csv| csv.trim_matches(['{', '}', ' ', ',']));
+    let given = request.csv.as_deref();
     let mut csv = Vec::from_iter(given.filter(|given| !given.is_empty()));
     let has_comma = tables.iter().flat_map(|table| &table.columns).any(|column| column.guess.decimal_comma);
     let is_nameless = sample.layout.as_ref().is_some_and(|layout| layout.names.is_empty());
@@ -214,7 +180,7 @@ fn write_identity(page: &mut Page, table: &Table<'_>) {
         gaps => page.line(
             2,
             &format!("{key}: {}", name(column)),
-            &format!("TODO: {gaps} rows lack it, and are rejected"),
+            &format!("TODO: missing in {}, which would be rejected", counted(gaps as u64, "row")),
         ),
     };
     let date = table.time.filter(|time| table.columns[*time].guess.ty == Type::Date);
