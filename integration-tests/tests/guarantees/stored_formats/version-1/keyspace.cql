@@ -1,0 +1,37 @@
+CREATE KEYSPACE {name} WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};
+
+CREATE TABLE {name}.feedlog_buckets (table_ref text, key blob, bucket timestamp, PRIMARY KEY ((table_ref, key), bucket)) WITH comment = 'feedlog 1 f1001094';
+INSERT INTO {name}.feedlog_buckets JSON '{"table_ref": "trades:7f14e8f8", "key": "0x0000000141", "bucket": "2027-01-04 09:00:00.000Z"}' DEFAULT UNSET;
+INSERT INTO {name}.feedlog_buckets JSON '{"table_ref": "trades:7f14e8f8", "key": "0x0000000141", "bucket": "2027-01-04 10:00:00.000Z"}' DEFAULT UNSET;
+INSERT INTO {name}.feedlog_buckets JSON '{"table_ref": "levels:1d06ae29", "key": "0x0000000141", "bucket": "2027-01-04 09:00:00.000Z"}' DEFAULT UNSET;
+INSERT INTO {name}.feedlog_buckets JSON '{"table_ref": "trades:7f14e8f8", "key": "0x0000000142", "bucket": "2027-01-04 10:00:00.000Z"}' DEFAULT UNSET;
+
+CREATE TABLE {name}.feedlog_coverage (table_ref text, shard int, key blob, epoch bigint, first bigint, first_ms bigint, last bigint, last_ms bigint, live_from_ns bigint, live_to_ns bigint, PRIMARY KEY ((table_ref, shard), key, epoch, first, first_ms)) WITH comment = 'feedlog 1 ce0a4492';
+INSERT INTO {name}.feedlog_coverage JSON '{"table_ref": "trades:7f14e8f8", "shard": 5, "key": "0x0000000142", "epoch": 0, "first": 1, "first_ms": 1799058720000, "last": 1, "last_ms": 1799058720000, "live_from_ns": 9223372036854775807, "live_to_ns": -9223372036854775808}' DEFAULT UNSET USING TIMESTAMP 1;
+INSERT INTO {name}.feedlog_coverage JSON '{"table_ref": "trades:7f14e8f8", "shard": 5, "key": "0x0000000142", "epoch": 0, "first": 4, "first_ms": 1799058780000, "last": 4, "last_ms": 1799058780000, "live_from_ns": 9223372036854775807, "live_to_ns": -9223372036854775808}' DEFAULT UNSET USING TIMESTAMP 1;
+INSERT INTO {name}.feedlog_coverage JSON '{"table_ref": "trades:7f14e8f8", "shard": 13, "key": "0x0000000141", "epoch": 0, "first": 1, "first_ms": 1799055000123, "last": 2, "last_ms": 1799058600000, "live_from_ns": 9223372036854775807, "live_to_ns": -9223372036854775808}' DEFAULT UNSET USING TIMESTAMP 2;
+INSERT INTO {name}.feedlog_coverage JSON '{"table_ref": "trades:7f14e8f8", "shard": 13, "key": "0x0000000141", "epoch": 0, "first": 5, "first_ms": 1799058660000, "last": 5, "last_ms": 1799058660000, "live_from_ns": 9223372036854775807, "live_to_ns": -9223372036854775808}' DEFAULT UNSET USING TIMESTAMP 1;
+
+CREATE TABLE {name}.feedlog_inputs (table_ref text, input text, fingerprint text, PRIMARY KEY ((table_ref), input)) WITH comment = 'feedlog 1 aa4c0fb0';
+INSERT INTO {name}.feedlog_inputs JSON '{"table_ref": "trades:7f14e8f8", "input": "$bucket", "fingerprint": "3600000ms"}' DEFAULT UNSET USING TIMESTAMP 1799175854104000;
+INSERT INTO {name}.feedlog_inputs JSON '{"table_ref": "trades:7f14e8f8", "input": "history", "fingerprint": "key [symbol]; time [time]; id [n]; bucket 3600s; each $ {symbol text from symbol, time timestamp from time, n bigint from n}"}' DEFAULT UNSET USING TIMESTAMP 1799175854104000;
+INSERT INTO {name}.feedlog_inputs JSON '{"table_ref": "levels:1d06ae29", "input": "$bucket", "fingerprint": "3600000ms"}' DEFAULT UNSET USING TIMESTAMP 1799175854395001;
+INSERT INTO {name}.feedlog_inputs JSON '{"table_ref": "levels:1d06ae29", "input": "books", "fingerprint": "key [symbol]; time [time]; id [] message and element; bucket 3600s; each $.bids.* {symbol text from $.s, time timestamp from $.t unit ''ns''}; each $.asks.* {symbol text from $.s, time timestamp from $.t unit ''ns''}"}' DEFAULT UNSET USING TIMESTAMP 1799175854395001;
+
+CREATE TABLE {name}.feedlog_keys (table_ref text, shard int, key blob, PRIMARY KEY ((table_ref, shard), key)) WITH comment = 'feedlog 1 4fe5263b';
+INSERT INTO {name}.feedlog_keys JSON '{"table_ref": "levels:1d06ae29", "shard": 13, "key": "0x0000000141"}' DEFAULT UNSET;
+INSERT INTO {name}.feedlog_keys JSON '{"table_ref": "trades:7f14e8f8", "shard": 5, "key": "0x0000000142"}' DEFAULT UNSET;
+INSERT INTO {name}.feedlog_keys JSON '{"table_ref": "trades:7f14e8f8", "shard": 13, "key": "0x0000000141"}' DEFAULT UNSET;
+
+CREATE TABLE {name}.levels (symbol text, bucket timestamp, time timestamp, row_id blob, price decimal, size bigint, time_ns bigint, PRIMARY KEY ((symbol, bucket), time, row_id)) WITH comment = 'feedlog 1 1d06ae29';
+INSERT INTO {name}.levels JSON '{"symbol": "A", "bucket": "2027-01-04 09:00:00.000Z", "time": "2027-01-04 09:30:00.000Z", "row_id": "0x020000000000000001e1fc298fd625da0448fa30c37198fe53000000", "price": "1.50", "size": 2, "time_ns": 1799055000000000001}' DEFAULT UNSET USING TIMESTAMP 1799175852474814;
+INSERT INTO {name}.levels JSON '{"symbol": "A", "bucket": "2027-01-04 09:00:00.000Z", "time": "2027-01-04 09:30:00.000Z", "row_id": "0x020000000000000001e1fc298fd625da0448fa30c37198fe53000001", "price": "1.50", "size": 2, "time_ns": 1799055000000000001}' DEFAULT UNSET USING TIMESTAMP 1799175852474814;
+INSERT INTO {name}.levels JSON '{"symbol": "A", "bucket": "2027-01-04 09:00:00.000Z", "time": "2027-01-04 09:30:00.000Z", "row_id": "0x020000000000000001e1fc298fd625da0448fa30c37198fe53000100", "price": "1.60", "size": 3, "time_ns": 1799055000000000001}' DEFAULT UNSET USING TIMESTAMP 1799175852474814;
+INSERT INTO {name}.levels JSON '{"symbol": "A", "bucket": "2027-01-04 09:00:00.000Z", "time": "2027-01-04 09:30:00.000Z", "row_id": "0x0200000000000000028bfe08806179a4800de6133db826e798000100", "price": "1.70", "size": 4, "time_ns": 1799055000000000002}' DEFAULT UNSET USING TIMESTAMP 1799175852474814;
+
+CREATE TABLE {name}.trades (symbol text, bucket timestamp, time timestamp, n bigint, clock time, is_buy boolean, order_id uuid, price decimal, ratio double, settles date, tag blob, time_ns bigint, PRIMARY KEY ((symbol, bucket), time, n)) WITH comment = 'feedlog 1 7f14e8f8';
+INSERT INTO {name}.trades JSON '{"symbol": "B", "bucket": "2027-01-04 10:00:00.000Z", "time": "2027-01-04 10:32:00.000Z", "n": 1, "clock": null, "is_buy": null, "order_id": null, "price": "7", "ratio": null, "settles": null, "tag": null, "time_ns": 1799058720000000000}' DEFAULT UNSET USING TIMESTAMP 1799175852608079;
+INSERT INTO {name}.trades JSON '{"symbol": "B", "bucket": "2027-01-04 10:00:00.000Z", "time": "2027-01-04 10:33:00.000Z", "n": 4, "clock": null, "is_buy": null, "order_id": null, "price": "8", "ratio": null, "settles": null, "tag": null, "time_ns": 1799058780000000000}' DEFAULT UNSET USING TIMESTAMP 1799175852608079;
+INSERT INTO {name}.trades JSON '{"symbol": "A", "bucket": "2027-01-04 10:00:00.000Z", "time": "2027-01-04 10:30:00.000Z", "n": 2, "clock": null, "is_buy": null, "order_id": null, "price": "-1E-8", "ratio": null, "settles": null, "tag": null, "time_ns": 1799058600000000000}' DEFAULT UNSET USING TIMESTAMP 1799175852608079;
+INSERT INTO {name}.trades JSON '{"symbol": "A", "bucket": "2027-01-04 10:00:00.000Z", "time": "2027-01-04 10:31:00.000Z", "n": 5, "clock": null, "is_buy": false, "order_id": null, "price": "123456789012345678901234567890.5", "ratio": null, "settles": null, "tag": null, "time_ns": 1799058660000000000}' DEFAULT UNSET USING TIMESTAMP 1799175852608079;
+INSERT INTO {name}.trades JSON '{"symbol": "A", "bucket": "2027-01-04 09:00:00.000Z", "time": "2027-01-04 09:30:00.123Z", "n": 1, "clock": "09:30:00.000000001", "is_buy": true, "order_id": "3fa85f64-5717-4562-b3fc-2c963f66afa6", "price": "41250.070", "ratio": 0.5, "settles": "2027-01-06", "tag": "0x00ff", "time_ns": 1799055000123456789}' DEFAULT UNSET USING TIMESTAMP 1799175852608079;
