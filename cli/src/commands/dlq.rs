@@ -34,12 +34,16 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Count the dead letters, grouped by reason
+    #[command(after_help = "Example:\n  feedlog dlq list --table trades")]
     List(Choice),
     /// Show dead letters with their messages
+    #[command(after_help = "Example:\n  feedlog dlq show 3fa85f64")]
     Show(Choice),
     /// Process their messages again with today's pipeline file, and delete those that now succeed
+    #[command(after_help = "Example:\n  feedlog dlq redrive --table trades")]
     Redrive(Choice),
     /// Delete dead letters without storing them
+    #[command(after_help = "Example:\n  feedlog dlq drop --kind malformed")]
     Drop(Choice),
 }
 

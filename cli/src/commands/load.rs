@@ -10,6 +10,7 @@ use feedlog_ingest::{Counts, Ingest};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::options::Files;
+use crate::screen::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  feedlog load history 'vendor/*.csv.gz'")]
@@ -64,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if appended == 0 && !args.again {
         println!("appended nothing to {}: there is no record that was not loaded before", topic.name);
     } else {
-        println!("appended {appended} messages to {}", topic.name);
+        println!("appended {} to {}", counted(appended, "message"), topic.name);
     }
     if refused > 0 {
         eprintln!(

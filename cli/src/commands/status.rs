@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use feedlog_common::program::ConfigArgs;
 
 use crate::live::{REMEMBER, Watcher, text};
-use crate::screen::print_json;
+use crate::screen::{print_json, unless_unread};
 
 #[derive(clap::Args)]
 #[command(
@@ -26,11 +26,11 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let status = Watcher::new(&args.config.load()?, REMEMBER)?.look().await?;
-    if args.json {
-        print_json(&status)?;
+    unless_unread(if args.json {
+        print_json(&status)
     } else {
         let mut lines = text::verdict(&status).into_iter().chain(text::tables(&status));
-        lines.try_for_each(|(_, line)| writeln!(stdout(), "{line}"))?;
-    }
+        lines.try_for_each(|(_, line)| writeln!(stdout(), "{line}"))
+    })?;
     Ok(ExitCode::from(u8::from(args.check && !status.troubles.is_empty())))
 }

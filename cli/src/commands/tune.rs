@@ -31,24 +31,35 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show every setting with its value and range (the default)
+    #[command(after_help = "Example:\n  feedlog tune list")]
     List,
     /// Change settings
+    #[command(after_help = "Example:\n  feedlog tune set workers_max=128 writes=256")]
     Set {
+        /// The new values; `feedlog tune list` has the names
         #[arg(required = true, value_name = "NAME=VALUE", value_parser = assignment)]
         settings: Vec<(String, String)>,
     },
     /// Stop reading a feed, or stop storing it
+    #[command(after_help = "Example:\n  feedlog tune pause processing coinbase")]
     Pause(Stage),
     /// Undo a pause
+    #[command(after_help = "Example:\n  feedlog tune resume processing coinbase")]
     Resume(Stage),
     /// Go back to the pipeline file's values, for the named settings or for all
-    Reset { names: Vec<String> },
+    #[command(after_help = "Example:\n  feedlog tune reset writes")]
+    Reset {
+        /// The settings [default: all]
+        names: Vec<String>,
+    },
 }
 
 #[derive(clap::Args)]
 struct Stage {
+    /// Reading by ingest, or storing by the processors
     #[arg(value_parser = ["capture", "processing"])]
     stage: String,
+    /// The feed, as the pipeline file names it
     feed: String,
 }
 

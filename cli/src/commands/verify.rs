@@ -11,7 +11,7 @@ use feedlog_processor::verify::{
 use feedlog_transform::Steps;
 
 use crate::options::{TimeRange, check_table};
-use crate::screen::{harmless, log_progress, print_json};
+use crate::screen::{counted, harmless, log_progress, print_json, unless_unread};
 
 #[derive(clap::Args)]
 #[command(after_help = "It exits with 0 if all is complete, and with 1 if not.\n\n\
@@ -76,16 +76,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args { table, deep, repair, wait: Period(wait), note, .. } = args;
     let verify = Verify { table, from_ns, to_ns, wait, deep, repair, accept, note: note.unwrap_or_default() };
     let report = verify.run(&pipeline, &Steps::default(), &log_progress()).await?;
-    if args.json {
-        print_json(&report)?;
-    } else {
-        let mut out = stdout().lock();
-        for (label, text) in findings(&report) {
-            writeln!(out, "{label:12} {}", harmless(&text))?;
-        }
-        writeln!(out, "{}", verdict(&report))?;
-    }
+    unless_unread(if args.json { print_json(&report) } else { print(&report) })?;
     Ok(ExitCode::from(u8::from(!report.complete)))
+}
+
+fn print(report: &Report) -> std::io::Result<()> {
+    let mut out = stdout().lock();
+    for (label, text) in findings(report) {
+        writeln!(out, "{label:12} {}", harmless(&text))?;
+    }
+    writeln!(out, "{}", verdict(report))
 }
 
 fn findings(report: &Report) -> Vec<(&'static str, String)> {
@@ -141,8 +141,8 @@ fn findings(report: &Report) -> Vec<(&'static str, String)> {
         lines.push((
             "cleared",
             format!(
-                "{} blind intervals, in which the sequences show that nothing was missed",
-                report.cleared.len()
+                "{}, in which the sequences show that nothing was missed",
+                counted(report.cleared.len() as u64, "blind interval")
             ),
         ));
     }

@@ -4,28 +4,24 @@ use std::process::{Command, Stdio};
 
 use crate::{Folder, Outcome};
 
-fn commands(folder: &Folder) -> Vec<String> {
-    let help = folder.call("--help").is(0, &[]);
+/// Checks a command's help and that of each command below it, and returns how many there are.
+fn check_examples(folder: &Folder, command: &str) -> usize {
+    let help = folder.call(&format!("{command} --help")).is(0, &["Example"]);
+    let examples = help.lines().filter_map(|line| line.strip_prefix("  feedlog "));
+    let examples: Vec<_> = examples.filter(|example| example.starts_with(command)).collect();
+    assert!(!examples.is_empty(), "{help}");
+    for example in examples {
+        // Arguments are read in order, so a wrong one is refused before `--help` is seen.
+        folder.call(&format!("{} --help", example.split(['>', '|', '#']).next().unwrap())).is(0, &[]);
+    }
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names = listed.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help");
-    let names: Vec<String> = names.map(String::from).collect();
-    assert!(names.len() >= 20, "{help}");
-    names
+    1 + names.map(|name| check_examples(folder, format!("{command} {name}").trim_start())).sum::<usize>()
 }
 
 #[test]
 fn every_command_has_examples_and_takes_their_options() {
-    let folder = Folder::with(&[]);
-    for name in commands(&folder) {
-        let help = folder.call(&format!("{name} --help")).is(0, &["Example"]);
-        let examples = help.lines().filter_map(|line| line.strip_prefix("  feedlog "));
-        let examples: Vec<_> = examples.filter(|example| example.starts_with(&name)).collect();
-        assert!(!examples.is_empty(), "{help}");
-        for example in examples {
-            // Arguments are read in order, so a wrong one is refused before `--help` is seen.
-            folder.call(&format!("{} --help", example.split(['>', '|', '#']).next().unwrap())).is(0, &[]);
-        }
-    }
+    assert!(check_examples(&Folder::with(&[]), "") >= 30);
 }
 
 #[test]

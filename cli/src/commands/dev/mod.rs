@@ -11,11 +11,11 @@ use std::net::SocketAddr;
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use feedlog_common::admin;
 use feedlog_common::program::{self, ConfigArgs, address};
 use feedlog_model::Pipeline;
+use feedlog_model::config::Period;
 use feedlog_sandbox::Sandbox;
 use feedlog_transform::{Plan, Steps};
 use serde_json::json;
@@ -34,8 +34,8 @@ pub struct Args {
     #[command(flatten)]
     servers: ServerArgs,
     /// Stop after recording for this long, such as 30s [default: until Ctrl-C]
-    #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
-    duration: Option<Duration>,
+    #[arg(long = "for", value_name = "TIME")]
+    duration: Option<Period>,
     /// The demo's ticks a second
     #[arg(long, default_value = "1000")]
     rate: NonZeroU64,
@@ -100,7 +100,7 @@ async fn record(
     let session = Session::new(&pipeline, demo.as_ref(), &args.servers.dir)?;
     admin::serve_all(args.admin, session.health()).await?;
     let totals = tokio::select! {
-        totals = session.run(announce, args.duration, stop) => totals?,
+        totals = session.run(announce, args.duration.map(|period| period.0), stop) => totals?,
         failure = sandbox.failure() => return Err(failure.into()),
     };
 

@@ -41,7 +41,7 @@ impl Reader {
                 // A reader is slower than this test, so what depends on the services may take a few tries.
                 until(&format!("`{line}` prints\n{shown}"), async || {
                     let Output { stdout, stderr, .. } = self.start(words).finish().await;
-                    let is_shown = fits(shown, &(stdout.clone() + &stderr));
+                    let is_shown = !stderr.contains("error:") && fits(shown, &(stdout.clone() + &stderr));
                     assert!(is_shown || !self.jobs.is_empty(), "{stdout}{stderr}");
                     eprint!("{stdout}{stderr}");
                     is_shown
