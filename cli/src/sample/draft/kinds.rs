@@ -62,14 +62,15 @@ pub fn sort(messages: &[Tree], format: Format) -> Kinds<'_> {
     groups.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
 
     // Labels whose messages have the same fields, such as `match` and `last_match`, are one kind.
-    let mut merged: IndexMap<(bool, BTreeSet<String>), (Vec<Option<&str>>, Vec<usize>)> = IndexMap::new();
+    let mut merged: IndexMap<_, (Vec<Option<&str>>, Vec<usize>)> = IndexMap::new();
     for (label, positions) in groups {
         let is_data = match label {
             Some(label) if format == Format::Fix => !FIX_SESSION.contains(&label),
             Some(label) => !is_chatter(label),
             None => has_numbers(&messages[positions[0]]),
         };
-        let shape = positions.iter().take(100).flat_map(|position| paths(&messages[*position])).collect();
+        let shape: BTreeSet<String> =
+            positions.iter().take(100).flat_map(|position| paths(&messages[*position])).collect();
         let kind = merged.entry((is_data, shape)).or_default();
         kind.0.push(label);
         kind.1.extend(positions);

@@ -112,7 +112,6 @@ impl Venue {
 
     async fn accept(self, socket: TcpStream) {
         let (mut client, orders) = (Client::default(), self.orders.subscribe());
-        #[expect(clippy::result_large_err, reason = "the library's signature")]
         let note_path = |request: &Request, response: Response| {
             client.path = request.uri().to_string();
             Ok(response)
