@@ -26,7 +26,7 @@ import { find } from "./dom.js";
  *   messages_per_second: number, pool: Pool | null,
  * }} Instance
  * @typedef {Flow & {
- *   pipeline: string, time_ms: number, troubles: string[], stored_per_second: number,
+ *   pipeline: string, time_ms: number, troubles: string[], stored_per_second: number, spool_capacity_bytes: number,
  *   feeds: Feed[], tables: Table[], instances: Instance[],
  * }} Status
  * @typedef {{

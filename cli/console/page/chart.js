@@ -8,7 +8,7 @@ import { dateAndTime } from "./format.js";
  *   A line breaks where `y` is null. `low` and `high` give it a band, and `text` is the exact value.
  * @typedef {{ name: string, tone: string, area?: boolean, dots: Dot[] }} Line
  * @typedef {{
- *   lines: Line[], from: number, to: number, timed: boolean, fromZero: boolean,
+ *   lines: Line[], from: number, to: number, timed: boolean, scale: "zero" | "fit" | "log",
  *   spell: (value: number) => string, empty: string,
  * }} Figure
  */
@@ -51,19 +51,21 @@ export class Chart {
 
   #draw() {
     if (!this.#figure) return;
-    const { lines, from, to, timed, fromZero, spell, empty } = this.#figure;
+    const { lines, from, to, timed, scale, spell, empty } = this.#figure;
     const values = lines.flatMap((line) => line.dots).flatMap((dot) => [dot.y, dot.low, dot.high]);
     const known = values.filter((value) => typeof value === "number");
     if (known.length === 0) return fill(this.#box, html("p", "empty", empty));
 
     const { clientWidth: width, clientHeight: height } = this.#box;
-    const levels = valueTicks(fromZero ? 0 : Math.min(...known), Math.max(...known), height / 45);
-    const [floor, ceiling, bottom] = [levels[0], levels[levels.length - 1], height - BOTTOM];
+    const [low, high] = [scale === "zero" ? 0 : Math.min(...known), Math.max(...known)];
+    const levels = scale === "log" ? powers(low, high) : valueTicks(low, high, height / 40);
+    const warp = scale === "log" ? (/** @type {number} */ value) => Math.log10(Math.max(value, levels[0])) : Number;
+    const [floor, ceiling, bottom] = [warp(levels[0]), warp(levels[levels.length - 1]), height - BOTTOM];
     const right = width - 12 - CHARACTER_PX * Math.max(6, ...levels.map((level) => spell(level).length));
     /** @param {number} at */
     const x = (at) => (right * (at - from)) / Math.max(to - from, 1);
     /** @param {number} value */
-    const y = (value) => bottom - ((bottom - TOP) * (value - floor)) / (ceiling - floor);
+    const y = (value) => bottom - ((bottom - TOP) * (warp(value) - floor)) / (ceiling - floor);
 
     const grid = levels.flatMap((level) => [
       svg("line", { class: "grid", x2: right, y1: y(level), y2: y(level) }),
@@ -140,6 +142,17 @@ function valueTicks(low, high, about) {
   const first = Math.floor(low / step);
   const count = Math.max(1, Math.ceil(high / step) - first);
   return Array.from({ length: count + 1 }, (_, index) => Number(((first + index) * step).toPrecision(13)));
+}
+
+/**
+ * Powers of ten, at least two and from a thousandth on, that reach from `low` to `high`.
+ * @param {number} low
+ * @param {number} high
+ */
+function powers(low, high) {
+  const first = Math.max(-3, Math.floor(Math.log10(low)));
+  const count = Math.max(1, Math.ceil(Math.log10(high)) - first);
+  return Array.from({ length: count + 1 }, (_, index) => 10 ** (first + index));
 }
 
 /**

@@ -1,6 +1,6 @@
 // What `feedlog verify` finds, as a timeline per table and as a list.
 //
-// Green is only what verify vouches for. After the first open loss it vouches for nothing.
+// Green is only what verify vouches for. After a table's first open loss it vouches for nothing of it.
 
 import { ask, repeat, reportIn } from "./api.js";
 import { timeTicks } from "./chart.js";
@@ -15,7 +15,9 @@ import { showTile } from "./overview.js";
  *   to: string | null, backfill: string | null, accepted: boolean,
  * }} Gap
  * @typedef {{
- *   complete: boolean, complete_through: string | null, gaps: Gap[], unknown: Gap[], never_captured: string[],
+ *   complete: boolean, complete_through: string | null, tables_complete_through: Record<string, string | null>,
+ *   gaps: Gap[], unknown: Gap[], never_captured: string[],
+ *   skipped: { feed: string, first: number, last: number | null, from: string | null, to: string, accepted: boolean }[],
  *   blind: { feed: string, from: string, to: string, ongoing: boolean, accepted: boolean }[],
  *   overruns: { feed: string, partition: number, first: number, last: number, accepted: boolean }[],
  *   behind: { feed: string, messages: number }[], dead_letters: number,
@@ -69,7 +71,7 @@ function losses(report) {
     ...report.gaps.map((gap) => ({
       ...loss("gap", "bad", gap.accepted, gap.from, gap.to),
       table: gap.table,
-      text: `${gap.key}: ${gap.first} to ${gap.last} are missing${backfill[gap.backfill ?? ""] ?? ""}`,
+      text: `${gap.key}: ${gap.first}${gap.first === gap.last ? " is" : ` to ${gap.last} are`} missing${backfill[gap.backfill ?? ""] ?? ""}`,
     })),
     ...report.unknown.map((gap) => ({
       ...loss("unknown", "bad", gap.accepted, gap.from, gap.to),
@@ -80,6 +82,11 @@ function losses(report) {
       ...loss("blind", "warn", accepted, from, to),
       feed,
       text: `not captured for ${seconds((Date.parse(to) - Date.parse(from)) / 1000)}${ongoing ? ", and still not" : ""}`,
+    })),
+    ...report.skipped.map(({ feed, first, last, from, to, accepted }) => ({
+      ...loss("skipped", "bad", accepted, from ?? to, to),
+      feed,
+      text: `the counterparty did not resend messages ${first} to ${last ?? "its reset"}`,
     })),
     ...report.never_captured.map((feed) => ({ ...loss("blind", "warn", false), feed, text: "never captured" })),
     ...report.overruns.map(({ feed, partition, first, last, accepted }) => ({
@@ -95,11 +102,19 @@ function losses(report) {
   ].sort((a, b) => (b.to || Number.MAX_VALUE) - (a.to || Number.MAX_VALUE));
 }
 
+/**
+ * What waits in Kafka is late, and not lost.
+ * @param {Loss} one
+ */
+function isOpen(one) {
+  return one.tone !== "accepted" && one.kind !== "behind";
+}
+
 function draw() {
   if (!answer || !status) return;
   const { feeds, tables, time_ms: to } = status;
   const all = losses(answer.report);
-  const through = Date.parse(answer.report.complete_through ?? "");
+  const vouched = answer.report.tables_complete_through;
   const starts = [...feeds.map((feed) => feed.log_start_ms ?? to), ...all.map((one) => one.from || to)];
   const from = to - Math.max(30_000, windowMs === Infinity ? to - Math.min(...starts) : windowMs);
   /** @param {number} at */
@@ -118,20 +133,20 @@ function draw() {
     const own = feeds.filter((feed) => table.feeds.length === 0 || table.feeds.includes(feed.name));
     const start = Math.min(...own.map((feed) => feed.log_start_ms ?? Infinity));
     const found = all.filter((one) => one.table === table.name || own.some((feed) => feed.name === one.feed));
-    const open = found.filter((one) => one.tone !== "accepted").length;
+    const open = found.filter(isOpen).length;
     // The short gaps go on top of the blind time that caused them.
     const marks = found.toSorted((a, b) => Number(a.kind !== "blind") - Number(b.kind !== "blind"));
     const track = html(
       "div",
       "track",
       stretch("open", start, to, "not vouched for"),
-      stretch("good", start, through, "complete"),
+      stretch("good", start, Date.parse(vouched[table.name] ?? ""), "complete"),
       ...marks.map((one) => stretch(`mark ${one.tone}`, one.from, one.to, `${one.kind}: ${one.text}`)),
     );
     const verdict = html("span", open > 0 ? "bad" : "detail", open > 0 ? counted(open, "finding") : "no open loss");
     return html("div", "timeline", html("b", "", table.name), track, verdict);
   };
-  const ticks = timeTicks(from, to, find("#timelines").clientWidth / 150).map(({ at, label }) => {
+  const ticks = timeTicks(from, to, (find("#timelines").clientWidth - 200) / 100).map(({ at, label }) => {
     const tick = html("span", "", label);
     tick.style.left = `${percent(at)}%`;
     return tick;
@@ -150,10 +165,12 @@ function list({ report, left_out: leftOut, checked }) {
   if (leftOut > 0) rows.push(html("p", "detail", `and ${amount(leftOut)} more: feedlog verify lists them all`));
   update(find("#losses"), rows);
 
-  const open = all.filter((one) => one.tone !== "accepted").length + leftOut + Number(report.dead_letters > 0);
+  const open = all.filter(isOpen).length + leftOut + Number(report.dead_letters > 0);
   const through = report.complete_through && moment(Date.parse(report.complete_through));
+  const asOf = through ? `complete through ${through}` : `checked ${moment(Date.parse(checked))}`;
   if (report.complete) showTile("Completeness", "Complete", `through ${through}`, "good");
-  else showTile("Completeness", counted(open, "finding"), through ? `complete through ${through}` : `checked ${moment(Date.parse(checked))}`, "bad");
+  else if (open === 0) showTile("Completeness", "Catching up", asOf, "warn");
+  else showTile("Completeness", counted(open, "finding"), asOf, "bad");
 }
 
 repeat(

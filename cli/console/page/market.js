@@ -100,10 +100,13 @@ function draw(bins, timed, empty) {
     from: first?.x ?? 0,
     to: last?.x ?? 0,
     timed,
-    fromZero: false,
+    scale: "fit",
     spell: (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 13 }),
     empty,
   });
+  // The chart was read after the list, so it may know a later value.
+  const listed = rows.get(chosenKey)?.figure;
+  if (listed && last && timed && windowMs !== null) listed.textContent = last.text;
   fill(
     find("#market-quote"),
     html("b", "", last ? JSON.parse(chosenKey).join(" ") : ""),
@@ -124,9 +127,12 @@ async function refresh() {
   const query = { table: table.name };
   const { keys, more } = /** @type {{ keys: Quote[], more: boolean }} */ (await ask("latest", { query }));
   if (table.name !== tableChoice.value) return;
-  showKeys(keys, more);
+  // Once a key is charted, the list waits for the chart, so that the two never show different values.
+  if (loaded.of !== selection() || keys.length === 0) showKeys(keys, more);
   if (!chosenKey) return draw([], false, "The table has no rows yet.");
   await load(table);
+  if (table.name !== tableChoice.value) return;
+  showKeys(keys, more);
   if (loaded.of === selection()) draw(loaded.bins, table.timed, "The column has no values here.");
 }
 

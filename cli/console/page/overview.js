@@ -45,14 +45,15 @@ export function showOverview(status, history) {
   showTile("Stored", `${amount(status.stored_per_second)}/s`, counted(stored, "row"));
   showTile("Latency p99", now ? seconds(now.p99_seconds) : NOTHING, now ? `median ${seconds(now.p50_seconds)}` : "nothing stored just now");
   showTile("Lag", amount(status.lag_messages), `${seconds(behind)} behind`, behind > BEHIND_SECONDS ? "warn" : "");
-  showTile("Spool", bytes(spooled), counted(status.reconnections, "reconnection"), spooled > 0 ? "warn" : "");
+  showTile("Spool", bytes(spooled), `of ${bytes(status.spool_capacity_bytes)}`, spooled > 0 ? "warn" : "");
 
   const to = history.at(-1)?.time_ms ?? status.time_ms;
-  const frame = { from: Math.min(history[0]?.time_ms ?? to, to - SHORTEST_CHART_MS), to, timed: true, fromZero: true };
+  const frame = { from: Math.min(history[0]?.time_ms ?? to, to - SHORTEST_CHART_MS), to, timed: true };
   /** @param {(point: Point) => number | null | undefined} figure */
   const dots = (figure) => history.map((point) => ({ x: point.time_ms, y: figure(point) ?? null }));
   throughput.show({
     ...frame,
+    scale: "zero",
     spell: amount,
     empty: "No instance has reported in the last five minutes.",
     lines: [
@@ -62,6 +63,8 @@ export function showOverview(status, history) {
   });
   latency.show({
     ...frame,
+    // One stall must not flatten five minutes of milliseconds.
+    scale: "log",
     spell: seconds,
     empty: "Nothing was stored in the last five minutes.",
     lines: [
