@@ -52,7 +52,7 @@ impl Servers {
 /// A sandbox for one test to freeze and kill. It takes some 20 CPU seconds to start: prefer a proxy.
 pub struct OwnServers {
     sandbox: Sandbox,
-    _dir: TempDir,
+    dir: TempDir,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -69,13 +69,22 @@ impl OwnServers {
     async fn start_with(change: impl FnOnce(Options) -> Options) -> Self {
         let (turn, dir) = (Self::turn().await, scratch_dir());
         let sandbox = start(change(options(dir.path()))).await;
-        Self { sandbox, _dir: dir, _turn: turn }
+        Self { sandbox, dir, _turn: turn }
     }
 
     /// The right to run more servers, which one test has at a time so that the others are not starved.
     pub async fn turn() -> MutexGuard<'static, ()> {
         static TURN: Mutex<()> = Mutex::const_new(());
         TURN.lock().await
+    }
+}
+
+impl Drop for OwnServers {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.dir.disable_cleanup(true);
+            eprintln!("the servers' logs are kept in {}", self.dir.path().display());
+        }
     }
 }
 

@@ -57,6 +57,8 @@ pub(super) fn settings(pipeline: &Pipeline) -> Result<Vec<(&'static str, String)
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
+    /// The client's own words, where nothing better is known.
+    Vague(String),
     /// It explains a failure, and may also be a passing fault of one broker.
     Possible(String),
     /// Waiting will not help.
@@ -83,13 +85,13 @@ impl Cause {
                 certain("it wants a client certificate that it trusts; check `kafka.tls.cert`")
             }
             Code::Authentication | Code::SSL | Code::BrokerTransportFailure
-                if says(&["security.protocol", "SSL handshake", "SASL"]) =>
+                if says(&["security.protocol", "SSL handshake", "SASL", "Disconnected"]) =>
             {
-                let cause = "the listener may expect other `kafka.tls` or `kafka.sasl` settings";
+                let cause = "if it is up, it may expect other `kafka.tls` or `kafka.sasl` settings";
                 Some(Self::Possible(format!("{cause} ({said})")))
             }
             Code::AllBrokersDown => None,
-            _ => Some(Self::Possible(said.to_owned())),
+            _ => Some(Self::Vague(said.to_owned())),
         }
     }
 }
@@ -173,7 +175,9 @@ impl Kafka {
                     }
                     return Err(error);
                 }
-                (Ok(Err(_)), Some(Cause::Possible(cause))) => return Err(unreachable(cause)),
+                (Ok(Err(_)), Some(Cause::Possible(cause) | Cause::Vague(cause))) => {
+                    return Err(unreachable(cause));
+                }
                 (Ok(Err(error)), None) => return Err(self.failed("answer")(error)),
                 (Err(_), _) => {}
             }

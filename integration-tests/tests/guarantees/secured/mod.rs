@@ -2,6 +2,7 @@
 
 mod cluster;
 
+use std::cell::RefCell;
 use std::fs;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -37,6 +38,8 @@ fn cql(host: &str, tls: &str, role: &str) -> String {
 struct Setting {
     pipeline: Pipeline,
     cluster: Cluster,
+    /// Refusals that did not name their cause, so that one run shows them all.
+    unexplained: RefCell<Vec<String>>,
 }
 
 impl Setting {
@@ -61,7 +64,9 @@ impl Setting {
     async fn refused(&self, kafka: &str, cql: &str, arguments: &str, cause: &str) {
         let output = self.cli(kafka, cql, arguments).await;
         eprintln!("{}", output.stderr.trim());
-        assert!(output.code > Some(0) && output.stderr.contains(cause), "{kafka} {cql}: {cause}: {output:?}");
+        if output.code <= Some(0) || !output.stderr.contains(cause) {
+            self.unexplained.borrow_mut().push(format!("{kafka} {cql}: {cause}: {output:?}"));
+        }
     }
 }
 
@@ -69,7 +74,8 @@ impl Setting {
 #[tokio::test]
 async fn a_pipeline_runs_with_least_privileges_and_refusals_name_their_cause() {
     let cluster = Cluster::start().await;
-    let setting = Setting { pipeline: Pipeline::on(Servers::of(&cluster.servers), ""), cluster };
+    let pipeline = Pipeline::on(Servers::of(&cluster.servers), "");
+    let setting = Setting { pipeline, cluster, unexplained: RefCell::default() };
     fs::write(setting.pipeline.dir().join("password"), format!("{SECRET}-ingest\n")).unwrap();
     let trades = [trade("A", 1), trade("A", 2), trade_at("B", 1, 1, "true")];
     fs::write(setting.pipeline.dir().join("in.jsonl"), trades.join("\n") + "\n").unwrap();
@@ -79,6 +85,7 @@ async fn a_pipeline_runs_with_least_privileges_and_refusals_name_their_cause() {
     record_and_read(&setting).await;
     kafka_refusals(&setting).await;
     database_refusals(&setting).await;
+    assert_eq!(setting.unexplained.take(), [""; 0]);
 
     for entry in fs::read_dir(setting.pipeline.dir()).unwrap().map(|entry| entry.unwrap().path()) {
         if entry.extension().is_some_and(|kind| kind == "log" || kind == "out") {
@@ -88,7 +95,7 @@ async fn a_pipeline_runs_with_least_privileges_and_refusals_name_their_cause() {
 }
 
 /// The rights that docs/security.md lists, and no more.
-async fn grant(Setting { pipeline, cluster }: &Setting) {
+async fn grant(Setting { pipeline, cluster, .. }: &Setting) {
     let rights = [
         ("ingest", Write, Topic, &["t", "_state", "_stats"][..]),
         ("ingest", Read, Topic, &["_state"]),
@@ -152,10 +159,17 @@ async fn record_and_read(setting: &Setting) {
     let both = async || read("status --json").await.json()["instances"].as_array().unwrap().len() == 2;
     until("status shows both services", both).await;
 
+    assert_eq!(read("tail trades --from 1h -n 2 --json").await.success().lines().count(), 2);
+    read("dlq show").await.success();
+    read("check --connect").await.success();
+
     // What changes anything takes a processor's rights.
-    setting.refused(KAFKA_READER, &named, "tune set writes=4", "lacks a right on the topic").await;
+    setting.refused(KAFKA_READER, &named, "tune set writes=4", "lacks the right to write").await;
     setting.cli(&kafka, &database, "tune set writes=4").await.success();
     assert_eq!(setting.cli(&kafka, &database, "replay --json").await.json()["rows"], 2);
+    setting.cli(&kafka, &database, "dlq drop --all").await.success();
+    assert_eq!(setting.cli(&kafka, &database, "verify --repair --json").await.json()["dead_letters"], 0);
+    setting.cli(&sender, "", "load t in.jsonl --again").await.success();
     for service in services {
         let Output { code, stderr, .. } = service.terminate().await;
         assert!(code == Some(0) && !stderr.to_lowercase().contains("authorization"), "{stderr}");
