@@ -19,13 +19,18 @@ const AGENT: &str = "jamm-0.4.0.jar";
 /// CQL's OPTIONS request, in version 4.
 const GREETING: &[u8] = &[4, 0, 0, 0, 5, 0, 0, 0, 0];
 
-/// There is no second replica, so a write is on disk before it is acknowledged.
 const SCYLLA_ARGUMENTS: &[&str] = &[
     "--smp=1",
     "--memory=1G",
     "--overprovisioned=1",
     "--developer-mode=1",
+    // There is no second replica, so a write is on disk before it is acknowledged.
     "--commitlog-sync=batch",
+    // Drivers go to the address that a node advertises, on the port that they first used.
+    "--rpc-address=0.0.0.0",
+    "--broadcast-rpc-address=127.0.0.1",
+    // They would also try port 19042 there, which is not this node's.
+    "--enable-shard-aware-drivers=false",
     "--disable-version-check",
 ];
 
