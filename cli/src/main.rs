@@ -17,7 +17,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Records market-data feeds through Kafka into ScyllaDB or Cassandra.
 #[derive(Parser)]
-#[command(name = "feedlog", version, after_help = "Examples:\n  feedlog dev\n  feedlog init --sample trades.jsonl\n  feedlog query trades --last 1")]
+#[command(
+    name = "feedlog",
+    version,
+    after_help = "Examples:\n  feedlog dev\n  feedlog init --sample trades.jsonl\n  feedlog query trades --last 1"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

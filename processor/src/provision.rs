@@ -18,7 +18,7 @@ pub struct Needs {
 impl Needs {
     /// It connects to nothing.
     pub fn of(pipeline: &Pipeline) -> Result<Self, Error> {
-        let schemas = Plan::schemas(pipeline).map_err(|problems| pipeline.problems(problems))?;
+        let schemas = Plan::schemas(pipeline)?;
         let kafka = Kafka::new(pipeline)?;
         let topics = [topics(&kafka, &schemas), vec![kafka.stats_topic()]].concat();
         Ok(Self { kafka, topics, layouts: layouts(pipeline, &schemas)? })

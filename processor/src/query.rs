@@ -38,7 +38,7 @@ pub struct TableReader {
 
 /// The number of rows in a table. It reads them all.
 pub async fn count(pipeline: &Pipeline, table: &str) -> Result<u64, Error> {
-    let schemas = Plan::schemas(pipeline).map_err(|problems| pipeline.problems(problems))?;
+    let schemas = Plan::schemas(pipeline)?;
     let schema = schemas.iter().find(|schema| schema.name == table);
     let reader =
         TableReader::open(pipeline, schema.ok_or(Error::Other(format!("there is no table {table}")))?)

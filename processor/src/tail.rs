@@ -76,7 +76,7 @@ impl Rows {
     /// `table` is a position among the pipeline's tables.
     pub fn new(kafka: &Kafka, steps: &Steps, table: usize) -> Result<Self, Error> {
         let pipeline = kafka.pipeline();
-        let plan = Plan::compile(pipeline, steps).map_err(|problems| pipeline.problems(problems))?;
+        let plan = Plan::compile(pipeline, steps)?;
         Ok(Self { transformer: Transformer::new(Arc::new(plan))?, table })
     }
 

@@ -55,7 +55,7 @@ enum Output {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let pipeline = args.config.load()?;
     check_table(&pipeline, Some(&args.table))?;
-    let schemas = Plan::schemas(&pipeline).map_err(|problems| pipeline.problems(problems))?;
+    let schemas = Plan::schemas(&pipeline)?;
     let schema = &schemas[pipeline.tables.get_index_of(&args.table).unwrap_or_default()];
     let (from_ns, to_ns) = args.range.checked()?;
     if schema.time.is_none() && from_ns.or(to_ns).is_some() {

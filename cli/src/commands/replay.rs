@@ -37,7 +37,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     check_feed(&pipeline, args.feed.as_deref())?;
     check_table(&pipeline, args.table.as_deref())?;
     if let Some(feed) = &args.feed {
-        let schemas = Plan::schemas(&pipeline).map_err(|problems| pipeline.problems(problems))?;
+        let schemas = Plan::schemas(&pipeline)?;
         if !feedlog_processor::feeds_filling(&pipeline, &schemas, args.table.as_deref()).contains(feed) {
             let table = args.table.as_deref().unwrap_or("any table");
             return Err(Usage(format!("the feed {feed} does not fill {table}")).into());

@@ -44,7 +44,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let pipeline = args.config.load()?;
-    let schemas = Plan::schemas(&pipeline).map_err(|problems| pipeline.problems(problems))?;
+    let schemas = Plan::schemas(&pipeline)?;
     let (feeds, table) = choose(&pipeline, &schemas, &args)?;
     let (kafka, stop) = (Kafka::new(&pipeline)?, program::stop_on_signal()?);
     let out = Output { left: Cell::new(args.count.map_or(u64::MAX, u64::from)), json: args.json };

@@ -58,7 +58,7 @@ impl From<feedlog_processor::Error> for Halt {
 
 impl Charts {
     pub fn new(pipeline: &Pipeline) -> anyhow::Result<Self> {
-        let schemas = Plan::schemas(pipeline).map_err(|problems| pipeline.problems(problems))?;
+        let schemas = Plan::schemas(pipeline)?;
         let table = |schema| Table { schema, reader: OnceCell::new(), latest: Cached::default() };
         Ok(Self { tables: schemas.into_iter().map(table).collect(), reads: Semaphore::new(READS_AT_ONCE) })
     }

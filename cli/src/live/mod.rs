@@ -51,7 +51,7 @@ impl Watcher {
     /// Its first look goes back by `history`.
     pub fn new(pipeline: &Pipeline, history: Duration) -> anyhow::Result<Self> {
         let kafka = Kafka::new(pipeline)?;
-        let schemas = Plan::schemas(pipeline).map_err(|problems| pipeline.problems(problems))?;
+        let schemas = Plan::schemas(pipeline)?;
         let consumed = feedlog_processor::feeds_filling(pipeline, &schemas, None);
         let probes = consumed.iter().map(|feed| LagProbe::new(&kafka, feed)).collect::<Result<_, _>>()?;
         Ok(Self { kafka, schemas, probes, follower: None, history, ledger: Ledger::default() })

@@ -68,7 +68,7 @@ impl<'a> Trial<'a> {
             rest.extend(source.column_names()?.into_iter().next().map(|names| (feed.to_owned(), names)));
         }
         let plan = Plan::compile_with_rest(pipeline, &Steps::default(), &rest);
-        let plan = Arc::new(plan.map_err(|problems| pipeline.problems(problems))?);
+        let plan = Arc::new(plan?);
         Ok(Self { pipeline, feed, source, plan })
     }
 

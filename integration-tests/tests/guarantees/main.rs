@@ -1,32 +1,32 @@
 //! The product's guarantees, a file each, tested on the built binaries and real servers.
 #![cfg(test)]
 
-mod harness;
+mod appending;
+mod backlog;
 mod bad_messages;
+mod checking;
+mod cluster;
+mod completeness;
 mod crashes;
 mod dev;
 mod fault_suite;
+mod fetching;
 mod files;
 mod fix;
 mod frozen_database;
-mod checking;
+mod harness;
+mod legs;
 mod manual;
 mod own_code;
-mod stored_formats;
-mod recordings;
-mod appending;
-mod fetching;
-mod spool;
-mod backlog;
-mod completeness;
-mod legs;
+mod presets;
 mod reading;
+mod recordings;
+mod reloading;
 mod schema;
 mod second_chances;
 mod secured;
-mod wide_ranges;
+mod spool;
+mod stored_formats;
 mod trades;
-mod reloading;
 mod watching;
-mod presets;
-mod cluster;
+mod wide_ranges;

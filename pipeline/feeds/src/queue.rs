@@ -152,11 +152,6 @@ impl Receipt {
         self.confirmed.wait_for(|through| *through >= ticket).await.map(drop).map_err(|_| Closed)
     }
 
-    /// [`Receipt::durable`] for a plain thread.
-    pub fn durable_blocking(&mut self) -> Result<(), Closed> {
-        futures::executor::block_on(self.durable())
-    }
-
     pub fn is_durable(&self) -> bool {
         *self.confirmed.borrow() >= self.ticket.0
     }

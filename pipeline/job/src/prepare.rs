@@ -28,7 +28,7 @@ pub(crate) fn prepare(job: &mut Job) -> Result<Prepared, JobError> {
         job.pipeline.tables.retain(|_, table| table.file.is_some());
     }
     let Job { pipeline, steps, .. } = &*job;
-    let plan = Plan::compile(pipeline, steps).map_err(|problems| pipeline.problems(problems))?;
+    let plan = Plan::compile(pipeline, steps)?;
     let is_read = |feed: &String| plan.tables().iter().any(|table| table.feeds.contains(feed));
     let feeds = pipeline.feeds.iter().filter(|(name, _)| is_read(name));
     refuse(job, check(job, plan.tables()))?;
@@ -45,8 +45,7 @@ pub(crate) fn prepare(job: &mut Job) -> Result<Prepared, JobError> {
         }
     }
     let plan = if rest.is_empty() { Ok(plan) } else { Plan::compile_with_rest(pipeline, steps, &rest) };
-    let plan =
-        Arc::new(plan.map_err(|problems| feeds.failure().unwrap_or(pipeline.problems(problems).into()))?);
+    let plan = Arc::new(plan.map_err(|problems| feeds.failure().unwrap_or(problems.into()))?);
     Ok(Prepared { plan, inputs, feeds, queues })
 }
 

@@ -19,7 +19,7 @@ pub struct Survey {
 /// Fails where a table that exists has other types or another primary key than the pipeline needs.
 pub async fn survey(pipeline: &Pipeline) -> Result<Survey, Error> {
     let database = Database::connect(pipeline).await?;
-    let schemas = Plan::schemas(pipeline).map_err(|problems| pipeline.problems(problems))?;
+    let schemas = Plan::schemas(pipeline)?;
     for layout in layouts(pipeline, &schemas)? {
         match database.open(pipeline, &layout).await {
             // A processor creates the table or column that is missing.

@@ -42,7 +42,7 @@ pub(crate) struct Blueprint {
 
 impl Blueprint {
     pub fn new(pipeline: &Pipeline, steps: &Steps) -> Result<Self, Error> {
-        let plan = Plan::compile(pipeline, steps).map_err(|problems| pipeline.problems(problems))?;
+        let plan = Plan::compile(pipeline, steps)?;
         let layouts = layouts(pipeline, plan.tables())?;
         Ok(Self { kafka: Kafka::new(pipeline)?, plan: Arc::new(plan), layouts })
     }

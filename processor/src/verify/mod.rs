@@ -61,7 +61,7 @@ impl Verify {
         steps: &Steps,
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
-        let schemas = Plan::schemas(pipeline).map_err(|problems| pipeline.problems(problems))?;
+        let schemas = Plan::schemas(pipeline)?;
         let (kafka, mut layouts) = (Kafka::new(pipeline)?, layouts(pipeline, &schemas)?);
         layouts.retain(|layout| self.table.as_ref().is_none_or(|only| *only == layout.schema.name));
         let feeds = crate::feeds_filling(pipeline, &schemas, self.table.as_deref());

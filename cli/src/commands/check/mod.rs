@@ -113,7 +113,7 @@ fn mistakes(pipeline: &Pipeline) -> Vec<Problem> {
             }
             problems.extend(feedlog_job::check(pipeline, &schemas));
         }
-        Err(tables) => problems.extend(tables),
+        Err(tables) => problems.extend(tables.list),
     }
     problems
 }

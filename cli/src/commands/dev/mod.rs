@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let own = (file != Path::new("feedlog.yaml") || file.exists()).then(|| args.config.load()).transpose()?;
     if let Some(pipeline) = &own {
         // A mistake should not cost a start of the servers.
-        Plan::compile(pipeline, &Steps::default()).map_err(|problems| pipeline.problems(problems))?;
+        Plan::compile(pipeline, &Steps::default())?;
     }
     let Some(mut sandbox) = args.servers.start(&stop).await? else { return Ok(ExitCode::SUCCESS) };
     let outcome = record(&args, own, &mut sandbox, &stop).await;

@@ -135,7 +135,7 @@ impl<'a> Session<'a> {
     /// Waits for the processor to finish what is in Kafka, and returns what it did not.
     async fn catch_up(&self) -> anyhow::Result<u64> {
         let kafka = Kafka::new(self.pipeline)?;
-        let schemas = Plan::schemas(self.pipeline).map_err(|problems| self.pipeline.problems(problems))?;
+        let schemas = Plan::schemas(self.pipeline)?;
         let feeds = feedlog_processor::feeds_filling(self.pipeline, &schemas, None);
         let feeds = feeds.iter().map(|feed| Offsets::of_feed(&kafka, feed)).collect::<Result<Vec<_>, _>>()?;
         self.while_falling(async || {

@@ -9,6 +9,7 @@ mod security;
 mod servers;
 mod table;
 mod units;
+mod websocket;
 
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,7 @@ pub use security::*;
 pub use servers::*;
 pub use table::*;
 pub use units::*;
+pub use websocket::*;
 
 use crate::yaml::{Env, Mistakes, Node};
 use crate::{Problem, Problems};
@@ -83,7 +85,9 @@ impl Pipeline {
     pub fn examine(text: &str, file: &Path, further: Further<'_>) -> Result<Self, Problems> {
         let folder = file.parent().unwrap_or(Path::new(""));
         let env = |name: &str| match name.strip_prefix("file:") {
-            Some(path) => Some(std::fs::read_to_string(folder.join(path)).ok()?.trim_end_matches(['\r', '\n']).into()),
+            Some(path) => {
+                Some(std::fs::read_to_string(folder.join(path)).ok()?.trim_end_matches(['\r', '\n']).into())
+            }
             None => std::env::var(name).ok(),
         };
         Self::read(text, file, &env, further)

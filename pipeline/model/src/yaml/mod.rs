@@ -166,7 +166,7 @@ fn expand(written: &str, env: Env<'_>) -> Result<String, String> {
                 Some(path) => format!("the file {path} is missing, or cannot be read as text"),
                 None => format!(
                     "the environment variable {inside} is not set; set it, or write ${{{inside}:-default}}"
-                )
+                ),
             })?,
         };
         text.extend([before, &value]);

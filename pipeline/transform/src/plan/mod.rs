@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use feedlog_model::config::Format;
 use feedlog_model::problem::suggest;
-use feedlog_model::{Pipeline, Problem};
+use feedlog_model::{Pipeline, Problem, Problems};
 
 pub(crate) use fields::{Envelope, Source};
 pub(crate) use input::{Input, Pattern, Walk};
@@ -60,7 +60,7 @@ pub(crate) struct Route {
 
 impl Plan {
     /// `rest: keep` adds no column here, since only a job knows its files' columns beforehand.
-    pub fn compile(pipeline: &Pipeline, steps: &Steps) -> Result<Self, Vec<Problem>> {
+    pub fn compile(pipeline: &Pipeline, steps: &Steps) -> Result<Self, Problems> {
         Self::compile_with_rest(pipeline, steps, &RestColumns::new())
     }
 
@@ -68,12 +68,12 @@ impl Plan {
         pipeline: &Pipeline,
         steps: &Steps,
         rest: &RestColumns,
-    ) -> Result<Self, Vec<Problem>> {
+    ) -> Result<Self, Problems> {
         Self::build(pipeline, Some(steps), rest)
     }
 
     /// Checks the tables and describes them, for a program that does not have their steps.
-    pub fn schemas(pipeline: &Pipeline) -> Result<Vec<TableSchema>, Vec<Problem>> {
+    pub fn schemas(pipeline: &Pipeline) -> Result<Vec<TableSchema>, Problems> {
         Self::build(pipeline, None, &RestColumns::new()).map(|plan| plan.schemas)
     }
 
@@ -99,7 +99,7 @@ impl Plan {
         self.routes.iter().any(|route| route.has_steps || route.inputs.iter().any(reads))
     }
 
-    fn build(pipeline: &Pipeline, steps: Option<&Steps>, rest: &RestColumns) -> Result<Self, Vec<Problem>> {
+    fn build(pipeline: &Pipeline, steps: Option<&Steps>, rest: &RestColumns) -> Result<Self, Problems> {
         let mut plan = Self { schemas: Vec::new(), tables: Vec::new(), routes: Vec::new() };
         for (name, feed) in &pipeline.feeds {
             let ignore = feed.ignore.iter().map(|pattern| Pattern::new(pattern)).collect();
@@ -118,7 +118,7 @@ impl Plan {
                 plan.tables.push(TablePlan { epochs, step, emitted });
             }
         }
-        if problems.list.is_empty() { Ok(plan) } else { Err(problems.list) }
+        if problems.list.is_empty() { Ok(plan) } else { Err(pipeline.problems(problems.list)) }
     }
 }
 

@@ -72,7 +72,7 @@ pub fn one_table(settings: &str) -> String {
 /// The mistakes in a pipeline, as the user reads them.
 pub fn mistakes(yaml: &str) -> String {
     let pipeline = pipeline(yaml);
-    pipeline.problems(Plan::compile(&pipeline, &Steps::new()).expect_err(yaml)).to_string()
+    Plan::compile(&pipeline, &Steps::new()).expect_err(yaml).to_string()
 }
 
 pub struct Run {
@@ -92,7 +92,7 @@ impl Run {
 
     pub fn with_steps(yaml: &str, steps: &Steps) -> Self {
         let pipeline = pipeline(yaml);
-        Self::of(Plan::compile(&pipeline, steps).unwrap_or_else(|list| panic!("{}", pipeline.problems(list))))
+        Self::of(Plan::compile(&pipeline, steps).unwrap_or_else(|problems| panic!("{problems}")))
     }
 
     pub fn of(plan: Plan) -> Self {
