@@ -126,7 +126,7 @@ mod tests {
             ("kafka: { tls: { name: b } }", "kafka.tls.name"),
             ("kafka: { tls: true, settings: { security.protocol: plaintext } }", "choose the protocol"),
             ("kafka: { tls: yes }", "expected `true`, `false`"),
-            ("cql: { username: u, password: '${file:absent}' }", "line 1: the file absent"),
+            ("cql: { username: u, password: '${file:absent}' }", "line 1, cql.password: the file absent"),
         ] {
             let error = read(yaml).unwrap_err().to_string();
             assert!(error.contains(cause) && !error.contains("hunter2"), "{yaml}: {error}");
