@@ -7,6 +7,7 @@ mod wire;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
+use backon::{BlockingRetryable, ExponentialBuilder};
 use feedlog_integration_tests::{Pipeline, Program};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
@@ -33,7 +34,9 @@ impl Log {
     }
 
     pub fn count(&self) -> Result<u64> {
-        let ends = self.client.offsets_for_times(self.ends.clone(), PATIENCE)?;
+        // A new topic's partitions have no leader for a moment.
+        let ask = || self.client.offsets_for_times(self.ends.clone(), PATIENCE);
+        let ends = ask.retry(ExponentialBuilder::new()).sleep(std::thread::sleep).call()?;
         let ends = ends.elements().iter().map(|end| end.offset().to_raw()).sum::<Option<i64>>();
         Ok(ends.context("Kafka gave no end offset")?.try_into()?)
     }

@@ -24,7 +24,7 @@ use window::Window;
 use crate::captures::Recorder;
 use crate::spool::Spool;
 
-const WINDOW_BYTES: usize = 16 << 20;
+const WINDOW_BYTES: usize = 12 << 20;
 /// How much is taken in before the producer gets its turn.
 const TURN_BYTES: usize = 512 << 10;
 /// After this long without a confirmation, what is in memory is also written to the spool.

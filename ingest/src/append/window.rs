@@ -13,7 +13,7 @@ use feedlog_model::Chunk;
 use crate::spool::Cursor;
 
 /// What librdkafka and the window hold for a message besides its bytes.
-const MESSAGE_OVERHEAD_BYTES: usize = 128;
+const MESSAGE_OVERHEAD_BYTES: usize = 512;
 
 pub struct Entry {
     pub parcel: Parcel,
