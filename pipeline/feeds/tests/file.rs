@@ -182,7 +182,12 @@ fn a_source_is_the_files_name_with_the_folders_that_a_wildcard_chose() {
     let sources: Vec<_> = records.iter().map(|record| record.context.source.as_str()).collect();
     assert_eq!(sources, ["AAPL/t.csv", "MSFT/t.csv", "x.csv"]);
     assert!(
-        folder.start("file: '*.jsonl'", "8MiB").rest().unwrap_err().to_string().starts_with("no file matches")
+        folder
+            .start("file: '*.jsonl'", "8MiB")
+            .rest()
+            .unwrap_err()
+            .to_string()
+            .starts_with("no file matches")
     );
 }
 
