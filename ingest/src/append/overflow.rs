@@ -69,6 +69,7 @@ impl Overflow {
         }
         if self.spool.is_some() && self.failed_at.take_if(|at| at.elapsed() > CALM_AFTER).is_some() {
             self.health.pass(&self.part());
+            tracing::info!(feed = %self.feed, "the spool takes messages again");
         }
         SPOOL_FULL.with_label_values(&[&self.feed]).set(self.failed_at.is_some().into());
         if let Some(spool) = &mut self.spool {

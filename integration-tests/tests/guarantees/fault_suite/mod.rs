@@ -44,7 +44,7 @@ async fn short_run() {
 #[ignore = "takes 20 minutes: run integration-tests/long-run"]
 async fn long_run() {
     let rounds = setting("FEEDLOG_FAULT_ROUNDS", 12);
-    storm(rounds, rounds * 850_000, 5_000, Duration::from_secs(14)).await;
+    storm(rounds, rounds * 850_000, 6_000, Duration::from_secs(14)).await;
 }
 
 /// Kills ingest, or both processors, behind a proxy that lies.

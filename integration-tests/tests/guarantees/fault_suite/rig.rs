@@ -15,6 +15,7 @@ use super::schedule::{DatabaseFault, KafkaFault, Schedule, ServiceFault, Step};
 const PARTITIONS: usize = 4;
 /// What ingest logs when its spool takes no more.
 const SPOOL_FULL: &str = "the feed will stop being read";
+const SPOOL_FREE: &str = "the spool takes messages again";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lie {
@@ -155,11 +156,11 @@ impl Surroundings {
                     brokers.iter_mut().for_each(Server::thaw);
                 }
                 KafkaFault::FillSpoolDisk => {
-                    let before = self.full_spool_reports();
+                    let ended = self.full_spool_alarms().ended;
                     brokers.iter_mut().for_each(Server::freeze);
                     until("ingest reports that its spool is full", async || {
                         self.disk.iter().for_each(Disk::fill);
-                        self.full_spool_reports() > before
+                        self.full_spool_alarms().raised > ended
                     })
                     .await;
                     step.hold().await;
@@ -180,13 +181,25 @@ impl Surroundings {
         }
     }
 
-    /// Counted in the logs, which outlast the instances that the other lane kills.
-    fn full_spool_reports(&self) -> usize {
+    /// Counted in the logs, which outlast the instances that the other lane kills. An alarm is logged once,
+    /// and may still stand from an earlier fault.
+    fn full_spool_alarms(&self) -> Alarms {
         let files = self.pipeline.dir().read_dir().unwrap().map(|entry| entry.unwrap().path());
-        let logs =
-            files.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("feedlog-ingest"));
-        logs.map(|log| std::fs::read_to_string(log).unwrap().matches(SPOOL_FULL).count()).sum()
+        let is_ingests = |name: &str| name.starts_with("feedlog-ingest") && name.ends_with(".log");
+        let mut paths: Vec<_> =
+            files.filter(|path| is_ingests(&path.file_name().unwrap().to_string_lossy())).collect();
+        paths.sort_by_key(|path| path.metadata().unwrap().modified().unwrap());
+        let logs: Vec<_> = paths.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+        let raised = logs.iter().map(|log| log.matches(SPOOL_FULL).count()).sum();
+        let standing =
+            |log: &String| log.matches(SPOOL_FULL).count().saturating_sub(log.matches(SPOOL_FREE).count());
+        Alarms { raised, ended: raised - logs.last().map_or(0, standing) }
     }
+}
+
+struct Alarms {
+    raised: usize,
+    ended: usize,
 }
 
 async fn strike_service(
