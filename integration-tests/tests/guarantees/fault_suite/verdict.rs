@@ -65,6 +65,7 @@ impl Surroundings {
             liars::late_writes_done().await;
         }
 
+        eprintln!("all is stored; comparing every row with the oracle");
         let audit = async |market: &Market, last| self.pipeline.audit(market.name, &market.ticks, last).await;
         let (kept, live) = tokio::join!(audit(&self.acknowledged, lasts[0]), audit(&self.live, lasts[1]));
         let verify =
@@ -106,13 +107,13 @@ impl Surroundings {
 
     async fn has(&self, market: &Market, position: u64) -> bool {
         let tick = market.ticks.at(position);
+        let (symbol, trade_id, time_ms) = (tick.symbol, tick.trade_id, tick.time_ns / 1_000_000);
+        // Without the bucket, each look would scan the whole table.
+        let bucket_ms = time_ms - time_ms % 3_600_000;
         let query = format!(
-            "SELECT position FROM {}.{} WHERE symbol = '{}' AND time = {} AND trade_id = {} ALLOW FILTERING",
-            self.pipeline.name,
-            market.name,
-            tick.symbol,
-            tick.time_ns / 1_000_000,
-            tick.trade_id,
+            "SELECT position FROM {}.{} \
+             WHERE symbol = '{symbol}' AND bucket = {bucket_ms} AND time = {time_ms} AND trade_id = {trade_id}",
+            self.pipeline.name, market.name,
         );
         let result = self.pipeline.session().await.query_unpaged(query, ()).await;
         result.is_ok_and(|result| result.into_rows_result().unwrap().rows_num() > 0)
