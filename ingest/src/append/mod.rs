@@ -5,6 +5,7 @@
 //! window refills from there until the spool is read to its end. A ticket is confirmed, and a capture
 //! interval passed on, only as it leaves the window, which is when Kafka has it and all before it.
 
+mod label;
 mod meter;
 mod overflow;
 mod producer;
@@ -179,14 +180,15 @@ impl Appender {
 
     /// Reads a turn's worth from the spool into the window. Returns whether it read anything.
     fn refill(&mut self) -> bool {
-        let before = self.window.size_bytes();
+        let mut read_bytes = 0;
         while self.window.has_room()
-            && self.window.size_bytes() < before + TURN_BYTES
+            && read_bytes < TURN_BYTES
             && let Some((parcel, cursor)) = self.spool().and_then(Spool::pop)
         {
+            read_bytes += parcel.item.size_bytes();
             self.window.push(parcel, Some(cursor));
         }
-        self.window.size_bytes() > before
+        read_bytes > 0
     }
 
     /// Acts on what has left the window. Returns whether anything had.

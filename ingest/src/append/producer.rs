@@ -1,15 +1,13 @@
-//! One librdkafka producer, used and polled by one thread, and how a message becomes a record.
+//! One librdkafka producer, used and polled by one thread.
 //!
 //! It is idempotent and gapless: within a partition nothing is written behind a message that failed. So any
 //! error ends it, and its successor sends whatever is unconfirmed, in order.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use feedlog_common::kafka::Client;
 use feedlog_common::{Kafka, KafkaError};
 use feedlog_feeds::refusal;
-use feedlog_model::id::hash_parts;
 use feedlog_model::key::{FieldReader, Pick};
 use feedlog_model::{Chunk, Context, header};
 use parking_lot::Mutex;
@@ -18,8 +16,11 @@ use rdkafka::error::{KafkaError as ClientError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
 
-/// A longer key is cut to this. Equal keys still meet in one partition, and a record still fits its limit.
-const LONGEST_KEY_BYTES: usize = 1024;
+use super::label::{Label, Labeller};
+use super::window::Unsent;
+
+/// One call sends no further message once the keys and headers are this large.
+const LABELS_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 struct Reports {
@@ -44,20 +45,10 @@ impl ProducerContext for Reporter {
     }
 }
 
-/// What the records of one context share.
-struct Shared {
-    context: Arc<Context>,
-    header: header::Encoder,
-    /// Where messages without a key go, so that each sub-flow and file keeps its order.
-    partition: i32,
-}
-
 pub struct Producer {
     client: Client<BaseProducer<Reporter>>,
     topic: String,
-    partitions: u32,
-    key: Option<FieldReader>,
-    shared: Option<Shared>,
+    labels: Labeller,
 }
 
 impl Producer {
@@ -76,62 +67,62 @@ impl Producer {
             client.client().fetch_metadata(Some(&asked), feedlog_common::kafka::PATIENCE).map(drop)
         });
         known.await.map_err(kafka.failed("answer"))?;
-        Ok(Self {
-            client,
-            topic: topic.name,
-            partitions,
-            key: key.transpose().map_err(KafkaError::Unusable)?,
-            shared: None,
-        })
+        let labels = Labeller::new(partitions, key.transpose().map_err(KafkaError::Unusable)?);
+        Ok(Self { client, topic: topic.name, labels })
+    }
+
+    /// Hands over messages until the client takes no more.
+    ///
+    /// They go partition by partition, each in its order. librdkafka walks a partition's messages several
+    /// times, which is far quicker where they lie side by side in memory, and its batches fill up sooner.
+    pub fn send<'a>(&mut self, mut messages: impl Iterator<Item = Unsent<'a>>) {
+        self.labels.clear();
+        let mut labelled = Vec::new();
+        while self.labels.size_bytes() < LABELS_BYTES
+            && let Some(message) = messages.next()
+        {
+            labelled.push((self.labels.label(message.chunk, message.index), message));
+        }
+        labelled.sort_by_key(|(label, _)| label.partition);
+        for (label, message) in labelled {
+            if !self.offer(message.chunk, message.index, &label, message.number) {
+                return;
+            }
+            message.mark_sent();
+        }
     }
 
     /// Hands over one message, to be reported under `number`. False means that it must be offered again.
     #[inline]
-    pub fn send(&mut self, chunk: &Chunk, index: usize, number: usize) -> bool {
-        match self.produce(chunk, index, number) {
+    fn offer(&mut self, chunk: &Chunk, index: usize, label: &Label, number: usize) -> bool {
+        let (message, key) = (chunk.message(index), self.labels.key(label));
+        let header = Header { key: header::NAME, value: Some(self.labels.header(label)) };
+        let record = BaseRecord {
+            topic: &self.topic,
+            partition: key.is_none().then_some(label.partition.cast_signed()),
+            payload: Some(message.bytes),
+            key,
+            timestamp: Some(message.received_ns / 1_000_000),
+            headers: Some(OwnedHeaders::new_with_capacity(1).insert(header)),
+            delivery_opaque: number,
+        };
+        match self.client.send(record).map_err(|(error, _)| error) {
             Ok(()) => true,
             Err(ClientError::MessageProduction(Code::QueueFull)) => false,
             // The message is within its limit, so its CSV column names are what can never fit.
             Err(ClientError::MessageProduction(Code::MessageSizeTooLarge)) if chunk.context.csv.is_some() => {
-                let (message, context) =
-                    (chunk.message(index), Context { csv: None, ..Context::clone(&chunk.context) });
+                let context = Context { csv: None, ..Context::clone(&chunk.context) };
                 let reason = "the record and its column names are too large for Kafka (limits.message)";
-                self.send(
-                    &refusal(&context, message.id, message.received_ns, message.bytes, reason.into()),
-                    0,
-                    number,
-                )
+                let refused =
+                    refusal(&context, message.id, message.received_ns, message.bytes, reason.into());
+                let label = self.labels.label(&refused, 0);
+                self.offer(&refused, 0, &label, number)
             }
             Err(error) => {
                 self.client.context().0.lock().failure.get_or_insert(error);
                 false
             }
         }
-    }
-
-    #[inline]
-    fn produce(&mut self, chunk: &Chunk, index: usize, number: usize) -> Result<(), ClientError> {
-        let context = &chunk.context;
-        self.shared.take_if(|shared| !Arc::ptr_eq(&shared.context, context));
-        let shared = self.shared.get_or_insert_with(|| {
-            let spread = hash_parts(&[context.source.as_bytes()]) as u32;
-            let partition = (spread.wrapping_add(context.subflow) % self.partitions) as i32;
-            Shared { context: context.clone(), header: header::Encoder::new(context), partition }
-        });
-        let message = chunk.message(index);
-        let key = self.key.as_mut().and_then(|key| key.read(message.bytes, context.csv.as_ref()));
-        let header =
-            Header { key: header::NAME, value: Some(shared.header.encode(message.id, message.received_ns)) };
-        let record = BaseRecord {
-            topic: &self.topic,
-            partition: key.is_none().then_some(shared.partition),
-            payload: Some(message.bytes),
-            key: key.map(|key| &key[..key.len().min(LONGEST_KEY_BYTES)]),
-            timestamp: Some(message.received_ns / 1_000_000),
-            headers: Some(OwnedHeaders::new_with_capacity(1).insert(header)),
-            delivery_opaque: number,
-        };
-        self.client.send(record).map_err(|(error, _)| error)
     }
 
     /// Passes on every confirmation that has come. After an error, this producer must be replaced.

@@ -76,7 +76,7 @@ impl Uplink {
                 None => Ok(()),
             },
             Stage::Ready(producer) => {
-                window.send(|chunk, index, number| producer.send(chunk, index, number));
+                producer.send(window.unsent());
                 producer.poll(|number| window.confirm(number))
             }
         };

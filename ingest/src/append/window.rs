@@ -28,15 +28,36 @@ impl Entry {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Unsent,
+    Sent,
+    Confirmed,
+}
+
+/// A message that the producer has still to take.
+pub struct Unsent<'a> {
+    pub chunk: &'a Chunk,
+    pub index: usize,
+    pub number: usize,
+    stage: &'a mut Stage,
+}
+
+impl Unsent<'_> {
+    pub fn mark_sent(self) {
+        *self.stage = Stage::Sent;
+    }
+}
+
 pub struct Window {
     capacity_bytes: usize,
     size_bytes: usize,
     entries: VecDeque<Entry>,
     /// Every message before this one is confirmed.
     first: usize,
-    /// Which of the messages from `first` on are confirmed.
-    confirmed: VecDeque<bool>,
-    /// The next message to hand to the producer.
+    /// Of the messages from `first` on.
+    stages: VecDeque<Stage>,
+    /// No message before this one is unsent.
     unsent: usize,
     /// The last time that the window was empty or moved on.
     moved_at: Instant,
@@ -44,16 +65,8 @@ pub struct Window {
 
 impl Window {
     pub fn new(capacity_bytes: usize) -> Self {
-        let (entries, confirmed) = Default::default();
-        Self {
-            capacity_bytes,
-            size_bytes: 0,
-            entries,
-            first: 0,
-            confirmed,
-            unsent: 0,
-            moved_at: Instant::now(),
-        }
+        let (entries, stages) = Default::default();
+        Self { capacity_bytes, size_bytes: 0, entries, first: 0, stages, unsent: 0, moved_at: Instant::now() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,8 +91,8 @@ impl Window {
             self.moved_at = Instant::now();
         }
         let count = if let Item::Messages(chunk) = &parcel.item { chunk.len() } else { 0 };
-        let start = self.first + self.confirmed.len();
-        self.confirmed.resize(self.confirmed.len() + count, false);
+        let start = self.first + self.stages.len();
+        self.stages.resize(self.stages.len() + count, Stage::Unsent);
         let entry = Entry { parcel, spooled, numbers: start..start + count };
         self.size_bytes += entry.size_bytes();
         self.entries.push_back(entry);
@@ -91,38 +104,44 @@ impl Window {
         self.entries.range_mut(start..)
     }
 
-    /// Offers each unsent message as its chunk, index and number, until `send` does not take one.
-    pub fn send(&mut self, mut send: impl FnMut(&Chunk, usize, usize) -> bool) {
-        let start = self.entries.partition_point(|entry| entry.numbers.end <= self.unsent);
-        for entry in self.entries.range(start..) {
-            let Item::Messages(chunk) = &entry.parcel.item else { continue };
-            for number in self.unsent..entry.numbers.end {
-                let confirmed = number.checked_sub(self.first).is_none_or(|index| self.confirmed[index]);
-                if !confirmed && !send(chunk, number - entry.numbers.start, number) {
-                    return;
-                }
-                self.unsent = number + 1;
-            }
-        }
+    /// Oldest first. Those that are not marked as sent come again.
+    pub fn unsent(&mut self) -> impl Iterator<Item = Unsent<'_>> {
+        let passed =
+            self.stages.range(self.unsent - self.first..).take_while(|stage| **stage != Stage::Unsent);
+        self.unsent += passed.count();
+        let from = self.unsent;
+        let entries = self.entries.range(self.entries.partition_point(|entry| entry.numbers.end <= from)..);
+        let chunks = entries.filter_map(|entry| match &entry.parcel.item {
+            Item::Messages(chunk) => Some((chunk, &entry.numbers)),
+            Item::Captured(_) | Item::Barrier => None,
+        });
+        let messages = chunks.flat_map(move |(chunk, numbers)| {
+            (numbers.start.max(from)..numbers.end).map(move |number| (chunk, number - numbers.start, number))
+        });
+        (messages.zip(self.stages.range_mut(from - self.first..)))
+            .filter(|(_, stage)| **stage == Stage::Unsent)
+            .map(|((chunk, index, number), stage)| Unsent { chunk, index, number, stage })
     }
 
     /// Makes every unconfirmed message unsent again, for a new producer.
     pub fn rewind(&mut self) {
+        self.stages
+            .iter_mut()
+            .filter(|stage| **stage == Stage::Sent)
+            .for_each(|stage| *stage = Stage::Unsent);
         self.unsent = self.first;
     }
 
     pub fn confirm(&mut self, number: usize) {
-        if let Some(confirmed) =
-            number.checked_sub(self.first).and_then(|index| self.confirmed.get_mut(index))
-        {
-            *confirmed = true;
+        if let Some(stage) = number.checked_sub(self.first).and_then(|index| self.stages.get_mut(index)) {
+            *stage = Stage::Confirmed;
         }
     }
 
     /// The oldest entry, if it is wholly confirmed.
     pub fn pop(&mut self) -> Option<Entry> {
-        let prefix = self.confirmed.iter().take_while(|confirmed| **confirmed).count();
-        self.confirmed.drain(..prefix);
+        let prefix = self.stages.iter().take_while(|stage| **stage == Stage::Confirmed).count();
+        self.stages.drain(..prefix);
         self.first += prefix;
         self.unsent = self.unsent.max(self.first);
         let entry = self.entries.pop_front_if(|entry| entry.numbers.end <= self.first)?;
@@ -149,12 +168,13 @@ mod tests {
         window
     }
 
-    fn sent(window: &mut Window, mut room: usize) -> Vec<(usize, usize)> {
-        let mut sent = Vec::new();
-        window.send(|_, index, number| {
-            room.checked_sub(1).inspect(|_| sent.push((index, number))).map(|left| room = left).is_some()
-        });
-        sent
+    fn sent(window: &mut Window, room: usize) -> Vec<(usize, usize)> {
+        let send = |message: Unsent<'_>| {
+            let place = (message.index, message.number);
+            message.mark_sent();
+            place
+        };
+        window.unsent().take(room).map(send).collect()
     }
 
     fn popped(window: &mut Window) -> Vec<u64> {
@@ -171,6 +191,14 @@ mod tests {
         window.confirm(1);
         assert_eq!(popped(&mut window), [1, 2, 3]);
         assert_eq!(window.size_bytes(), 0);
+    }
+
+    #[test]
+    fn a_message_that_was_passed_over_is_offered_again() {
+        let mut window = window(&[2, 0, 3]);
+        window.unsent().filter(|message| message.number % 2 == 0).for_each(Unsent::mark_sent);
+        assert_eq!(sent(&mut window, 9), [(1, 1), (1, 3)]);
+        assert_eq!(sent(&mut window, 9), []);
     }
 
     #[test]
