@@ -5,6 +5,7 @@ use std::sync::Arc;
 use feedlog_common::Kafka;
 use feedlog_feeds::{Abilities, Link, queue};
 use feedlog_model::Origin;
+use feedlog_model::config::Feed;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -36,7 +37,12 @@ impl Running {
         let spools = pipeline.spool.enabled
             && service.host.origin == Origin::Live
             && (abilities != Abilities::PATIENT || folder.exists());
-        let overflow = spools.then(|| Overflow::new(name, folder, service.quota.clone(), health));
+        // A source that resends can catch up later, and must not crowd out one that cannot.
+        let gives_way = abilities.can_resend
+            && !pipeline.feeds[name].can_miss()
+            && pipeline.feeds.values().any(Feed::can_miss);
+        let quota = if gives_way { service.quota.first_half() } else { service.quota.clone() };
+        let overflow = spools.then(|| Overflow::new(name, folder, quota, health));
 
         let (outlet, inlet) = queue(pipeline.feeds[name].queue.0);
         let mut link = Link { feed: name.clone(), outlet, host: service.host.clone() }.child();

@@ -38,7 +38,7 @@ pub struct Service<'a> {
     pub host: Host,
     pub state: Arc<StateTopic>,
     pub captures: Captures,
-    pub quota: Arc<Quota>,
+    pub quota: Quota,
     feeds: HashMap<String, Running>,
     tasks: JoinSet<Result<(), IngestError>>,
     /// Which of the tasks are each feed's.

@@ -4,7 +4,6 @@
 //! meanwhile the feed makes do with memory and then waits.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use feedlog_common::Health;
@@ -19,14 +18,14 @@ const CALM_AFTER: Duration = Duration::from_secs(2);
 pub struct Overflow {
     feed: String,
     folder: PathBuf,
-    quota: Arc<Quota>,
+    quota: Quota,
     health: Health,
     pub spool: Option<Spool>,
     failed_at: Option<Instant>,
 }
 
 impl Overflow {
-    pub fn new(feed: &str, folder: PathBuf, quota: Arc<Quota>, health: &Health) -> Self {
+    pub fn new(feed: &str, folder: PathBuf, quota: Quota, health: &Health) -> Self {
         let mut overflow =
             Self { feed: feed.into(), folder, quota, health: health.clone(), spool: None, failed_at: None };
         overflow.tidy(true);

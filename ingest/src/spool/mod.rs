@@ -11,7 +11,6 @@ mod segments;
 mod tests;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use feedlog_feeds::{Item, Parcel, Ticket};
 use feedlog_model::{header, now_ns};
@@ -26,8 +25,8 @@ const KEPT_BUFFER_BYTES: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SpoolError {
-    #[error("it has reached its limit of {limit_bytes} bytes (spool.max_size)")]
-    Full { limit_bytes: u64 },
+    #[error("it has reached its limit of {limit_bytes} bytes ({rule})")]
+    Full { limit_bytes: u64, rule: &'static str },
     #[error("another process is using it; give each its own --instance or --spool-dir")]
     Locked,
     #[error(transparent)]
@@ -51,7 +50,7 @@ pub struct Spool {
 }
 
 impl Spool {
-    pub fn open(folder: &Path, feed: &str, quota: Arc<Quota>) -> Result<Self, SpoolError> {
+    pub fn open(folder: &Path, feed: &str, quota: Quota) -> Result<Self, SpoolError> {
         let cursor = Cursor::load(folder).unwrap_or_default();
         let mut segments = Segments::open(folder, quota, cursor.place.segment)?;
         segments.delete_through(cursor.place);

@@ -18,21 +18,29 @@ const EXTENSION: &str = "spool";
 const LARGEST_SEGMENT_BYTES: u64 = 16 << 20;
 
 /// The disk space that the spools of one process share.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Quota {
     limit_bytes: u64,
-    used_bytes: AtomicU64,
+    /// Where the limit comes from, in words.
+    rule: &'static str,
+    used_bytes: Arc<AtomicU64>,
 }
 
 impl Quota {
-    pub fn new(limit_bytes: u64) -> Arc<Self> {
-        Arc::new(Self { limit_bytes, used_bytes: AtomicU64::new(0) })
+    pub fn new(limit_bytes: u64) -> Self {
+        Self { limit_bytes, rule: "spool.max_size", used_bytes: Arc::default() }
+    }
+
+    /// The same space, for a spool that takes nothing once half of it is used.
+    pub fn first_half(&self) -> Self {
+        let rule = "half of spool.max_size; the rest is kept for feeds that cannot resend";
+        Self { limit_bytes: self.limit_bytes / 2, rule, ..self.clone() }
     }
 }
 
 pub struct Segments {
     folder: PathBuf,
-    quota: Arc<Quota>,
+    quota: Quota,
     /// Each segment's length.
     lengths: BTreeMap<u64, u64>,
     next: u64,
@@ -45,7 +53,7 @@ pub struct Segments {
 
 impl Segments {
     /// New segments are numbered above `used` and above every one that exists.
-    pub fn open(folder: &Path, quota: Arc<Quota>, used: u64) -> Result<Self, SpoolError> {
+    pub fn open(folder: &Path, quota: Quota, used: u64) -> Result<Self, SpoolError> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let directory = Arc::new(File::open(folder)?);
         directory.try_lock().map_err(|error| match error {
@@ -104,10 +112,10 @@ impl Segments {
 
     /// Seals and writes a record, and returns the place after it. After an error, nothing is written.
     pub fn write(&mut self, record: &mut [u8]) -> Result<Place, SpoolError> {
-        let Quota { limit_bytes, used_bytes } = &*self.quota;
-        let (limit_bytes, size) = (*limit_bytes, record.len() as u64);
-        if used_bytes.load(Relaxed) + size > limit_bytes {
-            return Err(SpoolError::Full { limit_bytes });
+        let Quota { limit_bytes, rule, .. } = self.quota;
+        let size = record.len() as u64;
+        if self.quota.used_bytes.load(Relaxed) + size > limit_bytes {
+            return Err(SpoolError::Full { limit_bytes, rule });
         }
         // Space comes back a segment at a time, so a small spool gets small ones.
         let largest = LARGEST_SEGMENT_BYTES.min(limit_bytes / 8);

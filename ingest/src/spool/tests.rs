@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use feedlog_feeds::Capture;
 use feedlog_model::{Chunk, Context, MessageId};
@@ -154,6 +155,19 @@ fn a_full_spool_refuses_and_has_room_again_once_it_drains() {
 }
 
 #[test]
+fn a_spool_that_gives_way_leaves_half_of_the_space_to_the_others() {
+    let (folder, quota) = (tempfile::tempdir().unwrap(), Quota::new(LIMIT_BYTES));
+    let fill = |feed: &str, quota| {
+        let mut spool = Spool::open(&folder.path().join(feed), feed, quota).unwrap();
+        while spool.push(&parcel(1)).is_ok() {}
+        spool
+    };
+    let (patient, fleeting) = (fill("patient", quota.first_half()), fill("fleeting", quota));
+    assert!(patient.size_bytes() <= LIMIT_BYTES / 2 && fleeting.size_bytes() >= patient.size_bytes());
+    assert!(patient.size_bytes() + fleeting.size_bytes() <= LIMIT_BYTES);
+}
+
+#[test]
 fn two_processes_never_share_a_spool() {
     let folder = tempfile::tempdir().unwrap();
     let _first = open(folder.path());
@@ -168,4 +182,12 @@ fn version_1_stays_readable() {
     let capture = Capture { subflow: 2, leg: 1, from_ns: 3, to_ns: 4 };
     assert!(matches!(spool.pop().unwrap().0.item, Item::Captured(read) if read == capture));
     assert_eq!(drain(&mut spool), [5]);
+}
+
+#[test]
+fn a_cursor_of_version_1_stays_readable() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("cursor"), include_bytes!("version-1.cursor")).unwrap();
+    let stored = Cursor { place: Place { segment: 2, offset: 3 }, number: 4, whole_since_ns: 5 };
+    assert_eq!(Cursor::load(folder.path()), Some(stored));
 }
