@@ -135,6 +135,22 @@ pub(super) fn schema(
     (schema, epochs)
 }
 
+/// Finds the mistakes in the key of a table whose columns have mistakes of their own.
+pub(super) fn check(
+    (name, table): (&str, &Table),
+    declared: &[Declared],
+    place: &Place,
+    problems: &mut Mistakes,
+) {
+    let column = |Declared { name, column, .. }: &Declared| {
+        // A type that is still to be worked out is taken to be the one that `time` or `sequence` needs.
+        let needed = if table.time.as_ref() == Some(name) { Type::Timestamp } else { Type::Bigint };
+        ColumnSchema { name: name.clone(), ty: column.kind.unwrap_or(needed) }
+    };
+    let columns = declared.iter().filter(|declared| declared.is_stored()).map(column).collect();
+    schema((name, table), columns, declared, place, problems);
+}
+
 fn primary_key(schema: &TableSchema) -> impl Iterator<Item = usize> {
     schema.key.iter().chain(&schema.time).chain(&schema.id).copied()
 }

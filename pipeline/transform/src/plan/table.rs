@@ -58,6 +58,7 @@ impl<'c> Compiler<'c> {
         };
         let types: Vec<_> = added.iter().flat_map(|added| walks(routes, added)).collect();
         if problems.count > before {
+            keys::check((self.name, self.config), &shared, &self.place, problems);
             return None;
         }
         for (position, declared) in shared.iter_mut().enumerate() {

@@ -41,6 +41,14 @@ fn each_mistake_names_its_place_and_cause() {
 }
 
 #[test]
+fn a_mistake_in_a_column_hides_none_in_the_key_and_invents_none() {
+    let columns = "s: text, v: { expr: 'nope + 1' }, at: { from: $received }, n: { expr: v }";
+    let message = mistakes(&one_table(&format!("columns: {{ {columns} }}, key: sym, time: at, sequence: n")));
+    assert!(message.contains("tables.t.columns.v.expr: ") && message.contains("tables.t.key: "), "{message}");
+    assert_eq!(message.matches("tables.t.").count(), 2, "{message}");
+}
+
+#[test]
 fn a_setting_that_would_do_nothing_is_a_mistake() {
     for (column, place, cause) in [
         ("type: decimal, default: abc", ".default", "not a number"),
