@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::FeedError;
+
+const VERSION: u32 = 1;
 
 /// Small named UTF-8 values that outlive a run. Both calls wait out an outage of the store, so an error is
 /// final. A feed saves a position only after the receipt of its message has resolved.
@@ -42,20 +44,35 @@ pub struct Skipped {
     pub to_ns: i64,
 }
 
+/// A position as JSON: a stored format.
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    version: u32,
+    #[serde(flatten)]
+    fields: T,
+}
+
 impl dyn Positions {
-    /// Loads a value that [`save_json`](Self::save_json) stored.
+    /// Loads a struct that [`save_json`](Self::save_json) stored.
     pub async fn load_json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, FeedError> {
-        let value = self.load(name).await?;
-        value.map(|bytes| serde_json::from_slice(&bytes)).transpose().map_err(|error| unusable(name, error))
+        let Some(bytes) = self.load(name).await? else { return Ok(None) };
+        let Stored { version, fields } =
+            serde_json::from_slice(&bytes).map_err(|error| unusable(name, error))?;
+        if version != VERSION {
+            return Err(unusable(name, format!("it has version {version}, which this release cannot read")));
+        }
+        serde_json::from_value(fields).map(Some).map_err(|error| unusable(name, error))
     }
 
-    pub async fn save_json<T: Serialize>(&self, name: &str, value: &T) -> Result<(), FeedError> {
-        self.save(name, serde_json::to_vec(value).map_err(|error| unusable(name, error))?).await
+    /// Stores a struct's fields with the format's version.
+    pub async fn save_json<T: Serialize>(&self, name: &str, fields: &T) -> Result<(), FeedError> {
+        let bytes = serde_json::to_vec(&Stored { version: VERSION, fields });
+        self.save(name, bytes.map_err(|error| unusable(name, error))?).await
     }
 }
 
-fn unusable(name: &str, error: serde_json::Error) -> FeedError {
-    FeedError::other(format!("the stored position {name:?} is unusable: {error}"))
+fn unusable(name: &str, cause: impl std::fmt::Display) -> FeedError {
+    FeedError::other(format!("the stored position {name:?} is unusable: {cause}"))
 }
 
 /// Positions that last as long as the process.

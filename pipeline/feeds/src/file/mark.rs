@@ -4,6 +4,8 @@
 //! with `xxh3_128(hash ‖ xxh3_128(record))`, both big-endian. Line ends are left out, so a file keeps
 //! its ids when its last line gets one.
 
+use std::num::ParseIntError;
+
 use feedlog_model::MessageId;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -31,27 +33,20 @@ impl Mark {
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    version: u32,
     line: u64,
     hash: String,
 }
 
-const VERSION: u32 = 1;
-
 impl From<Mark> for Stored {
     fn from(mark: Mark) -> Self {
-        Self { version: VERSION, line: mark.line, hash: format!("{:032x}", mark.hash) }
+        Self { line: mark.line, hash: format!("{:032x}", mark.hash) }
     }
 }
 
 impl TryFrom<Stored> for Mark {
-    type Error = String;
+    type Error = ParseIntError;
 
-    fn try_from(stored: Stored) -> Result<Self, String> {
-        if stored.version != VERSION {
-            return Err(format!("it has version {}, which this release cannot read", stored.version));
-        }
-        let hash = u128::from_str_radix(&stored.hash, 16).map_err(|error| error.to_string())?;
-        Ok(Self { line: stored.line, hash })
+    fn try_from(stored: Stored) -> Result<Self, ParseIntError> {
+        Ok(Self { line: stored.line, hash: u128::from_str_radix(&stored.hash, 16)? })
     }
 }

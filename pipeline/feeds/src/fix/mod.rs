@@ -46,9 +46,6 @@ impl FixSource {
         let loading = link.host.positions.load_json::<Place>(&name);
         let Some(stored) = link.host.cancel.run_until_cancelled(loading).await else { return Ok(()) };
         let place = Place::resume(stored?, &self.settings, now_ns());
-        if !place.is_readable() {
-            return Err(FeedError::other(format!("the position {name:?} was stored by a newer feedlog")));
-        }
         let ledger = Ledger::new(link, name, place.clone());
         tokio::select! {
             ended = Flow::new(self, link, &ledger, place).run() => ended,

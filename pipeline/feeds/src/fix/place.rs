@@ -3,14 +3,12 @@
 use feedlog_model::config::Fix;
 use serde::{Deserialize, Serialize};
 
-const VERSION: u8 = 1;
 /// How much earlier than our clock says a counterparty may close for a scheduled reset.
 const CLOCK_SKEW_NS: i64 = 5_000_000_000;
 
 /// Times are nanoseconds since 1970, by the ingest host's clock.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Place {
-    pub version: u8,
     /// When the count last started from 1. Coming from the clock, it is not used again even if the store is lost.
     pub epoch: i64,
     /// Every number before this one is accounted for.
@@ -32,7 +30,6 @@ impl Place {
     /// Goes on from what was `stored`, if anything.
     pub fn resume(stored: Option<Self>, settings: &Fix, now_ns: i64) -> Self {
         let mut place = stored.unwrap_or(Self {
-            version: VERSION,
             epoch: now_ns,
             inbound: 1,
             outbound: 1,
@@ -46,10 +43,6 @@ impl Place {
             place.outbound = place.outbound.max(settings.outbound.map_or(0, u64::from));
         }
         place
-    }
-
-    pub fn is_readable(&self) -> bool {
-        self.version == VERSION
     }
 
     /// Whether the next Logon must have ResetSeqNumFlag.

@@ -20,12 +20,10 @@ use crate::{Abilities, FeedError, FetchError, Fetcher, Link, Source, refusal};
 
 /// A cursor that always moves, such as the server's clock, must not turn one round into an endless one.
 const MAX_PAGES_PER_ROUND: usize = 100;
-const PLACE_VERSION: u8 = 1;
 
 /// As JSON, a stored format.
 #[derive(Serialize, Deserialize)]
 struct Place {
-    version: u8,
     cursor: Option<String>,
     /// XXH3 of the last page that was appended, so that the same page again is not.
     page: u64,
@@ -108,7 +106,7 @@ impl<'a> Poller<'a> {
     async fn start(source: &'a PollSource, link: &'a Link) -> Result<Self, FeedError> {
         link.outlet.flush().await?;
         let name = format!("poll/{}", link.feed);
-        let mut place = Place { version: PLACE_VERSION, cursor: None, page: 0 };
+        let mut place = Place { cursor: None, page: 0 };
         if let Some(cursor) = &source.settings.cursor {
             place.cursor.clone_from(&cursor.start);
             place = link.host.positions.load_json(&name).await?.unwrap_or(place);

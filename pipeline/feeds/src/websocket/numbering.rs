@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 /// A message's place in its stream. As JSON it is a stored format.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Mark {
-    pub version: u8,
     pub epoch: u64,
     pub position: String,
     /// XXH3 of the message, to recognise it when a source resumes with it.

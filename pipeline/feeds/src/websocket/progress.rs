@@ -15,7 +15,6 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::numbering::{Mark, Numbering, Verdict};
 use crate::{Closed, FeedError, Pending, Positions, Receipt};
 
-const MARK_VERSION: u8 = 1;
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Progress {
@@ -40,7 +39,7 @@ impl Progress {
     ) -> Result<Self, FeedError> {
         let mut progress = Self {
             numbering: Numbering::new(hash_parts(&[name.as_bytes()]) as u64, None),
-            received: Mark { version: MARK_VERSION, ..Mark::default() },
+            received: Mark::default(),
             pending: Pending::default(),
             durable: watch::Sender::new(None),
             name,
@@ -68,7 +67,7 @@ impl Progress {
     /// Epochs come from the clock, so that losing the store does not bring an old one back.
     pub async fn begin_epoch(&mut self) -> Result<(), FeedError> {
         let epoch = now_ns().unsigned_abs().max(self.numbering.epoch() + 1);
-        let mark = Mark { version: MARK_VERSION, epoch, ..Mark::default() };
+        let mark = Mark { epoch, ..Mark::default() };
         self.positions.save_json(&self.epoch_name(), &mark).await?;
         self.numbering.begin_epoch(epoch);
         self.received.position.clear();

@@ -68,21 +68,21 @@ impl Venue {
     }
 }
 
-fn wire(kind: &str, number: u64, fields: &str) -> String {
+pub fn wire(kind: &str, number: u64, fields: &str) -> String {
     let body = format!("35={kind}|34={number}|49=THEM|56=US|{fields}").replace('|', "\x01");
     let message = format!("8=FIX.4.4\x019={}\x01{body}", body.len());
     format!("{message}10={:03}\x01", message.bytes().map(u64::from).sum::<u64>() % 256)
 }
 
-struct Peer<Socket>(Socket);
+pub struct Peer<Socket>(pub Socket);
 
 impl<Socket: AsyncRead + AsyncWrite + Unpin> Peer<Socket> {
-    async fn say(&mut self, messages: &[String]) {
+    pub async fn say(&mut self, messages: &[String]) {
         self.0.write_all(messages.concat().as_bytes()).await.unwrap();
     }
 
     /// Reads up to a message of this type, and returns the number in its field `tag`.
-    async fn expect(&mut self, kind: &str, tag: u32) -> u64 {
+    pub async fn expect(&mut self, kind: &str, tag: u32) -> u64 {
         let mut message = Vec::new();
         loop {
             message.push(soon(self.0.read_u8()).await.unwrap());

@@ -9,6 +9,7 @@ mod resume;
 mod rig;
 mod scheduled;
 mod settings;
+mod stored_positions;
 mod tcp;
 mod tls;
 mod venue;

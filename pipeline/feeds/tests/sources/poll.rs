@@ -8,14 +8,14 @@ use tokio::net::TcpStream;
 use crate::rig::{Rig, never, texts};
 use crate::venue::Venue;
 
-struct Asked {
+pub struct Asked {
     stream: BufReader<TcpStream>,
     head: String,
 }
 
 impl Asked {
     /// The next request, which must be for `target`.
-    async fn of(venue: &Venue, target: &str) -> Self {
+    pub async fn of(venue: &Venue, target: &str) -> Self {
         let (mut stream, mut head) = (BufReader::new(venue.socket().await), String::new());
         while stream.read_line(&mut head).await.unwrap() > 2 {}
         assert!(head.starts_with(&format!("GET {target} ")), "{head}");
@@ -34,7 +34,7 @@ async fn serve(rig: &mut Rig, venue: &Venue, target: &str, body: &str) {
     rig.confirming(Asked::of(venue, target)).await.answer("200 OK", body).await;
 }
 
-fn feed(venue: &Venue, target: &str, keys: &str) -> String {
+pub fn feed(venue: &Venue, target: &str, keys: &str) -> String {
     format!("poll: {{ url: 'http://{}{target}', {keys} }}", venue.0.local_addr().unwrap())
 }
 
