@@ -110,7 +110,7 @@ impl Processor {
     /// The ranges of the settings, in words.
     pub const COUNTS: &str = "1 to 1024";
     pub const QUEUES: &str = "64KiB to 4GiB";
-    /// ScyllaDB refuses a batch of 1 MiB by default.
+    /// Well under the 1 MiB at which ScyllaDB may refuse a batch.
     pub const BATCHES: &str = "1B to 512KiB";
     pub const WAITS: &str = "1ms to 5s";
 
