@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::append::{Recorder, Sender, Wire};
 use crate::figures::{Entry, Measure, Role, Samples, quantile};
 use crate::market::{Market, START_US, Shape, symbol};
-use crate::race::until_counted;
+use crate::race::{settle, until_counted};
 use crate::rig::{PATIENCE, Rig};
 use crate::store::{Writer, create_tables, sum_over};
 
@@ -107,6 +107,7 @@ pub async fn run(rig: &Rig) -> Result<Vec<Entry>> {
     }
     for _ in 0..rig.rounds {
         for (.., chain, samples) in &mut field {
+            settle().await?;
             chain.round(rig.seconds(4.0), samples).await?;
         }
     }

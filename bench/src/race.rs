@@ -62,7 +62,21 @@ fn own_cpu_seconds(contender: &impl Contender) -> f64 {
     }
 }
 
-/// Times `work` on `count` messages, and returns the seconds that it took.
+/// Waits, for a few seconds at most, until the servers have done what the last round left them to do, such as
+/// flushing and compacting. The next contender would be charged for it.
+pub async fn settle() -> Result<()> {
+    const LOOK: Duration = Duration::from_millis(100);
+    for _ in 0..30 {
+        let before = machine_cpu_seconds()?;
+        tokio::time::sleep(LOOK).await;
+        if machine_cpu_seconds()? - before < LOOK.as_secs_f64() / 3.0 {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Times the delivery of `count` messages, and returns the seconds that it took.
 pub async fn round(contender: &mut impl Contender, count: u64, samples: &mut Samples) -> Result<f64> {
     let (own_before, all_before, started) =
         (own_cpu_seconds(contender), machine_cpu_seconds()?, Instant::now());
@@ -99,6 +113,7 @@ pub async fn race<C: Contender>(rig: &Rig, pace: Pace, contenders: Vec<C>) -> Re
     }
     for _ in 0..pace.rounds {
         for (contender, wanted, samples) in &mut field {
+            settle().await?;
             *wanted = sized_round(contender, *wanted, pace, samples).await?;
         }
     }

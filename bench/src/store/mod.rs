@@ -112,7 +112,8 @@ impl Contender for Storing {
     }
 
     async fn prepare(&mut self, wanted: u64) -> Result<u64> {
-        let count = wanted.max(self.shape.block_messages());
+        // With fewer messages than keys there would be nothing to batch, and so no backlog to speak of.
+        let count = wanted.max(self.shape.block_messages()).max(10 * self.shape.keys as u64);
         self.total += count;
         self.programs.iter_mut().for_each(Program::freeze);
         match &mut self.supply {
