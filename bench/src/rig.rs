@@ -5,8 +5,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use feedlog_integration_tests::{Pipeline, Program, Servers};
-use feedlog_sandbox::{Options, Sandbox, java_with};
+use feedlog_integration_tests::{Pipeline, Program, Servers, compile_java};
+use feedlog_sandbox::{Options, Sandbox};
 use rdkafka::admin::AdminOptions;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -103,14 +103,10 @@ impl Rig {
     }
 
     pub async fn compile_peers(&self) -> Result<(PathBuf, std::ffi::OsString)> {
-        let (java, jars) = java_with("peers", include_str!("../peers/pom.xml")).await?;
         let classes = self.scratch.path().join("classes");
         std::fs::create_dir_all(&classes)?;
-        let class_path = std::env::join_paths([&classes, &jars.join("*")])?;
         let files = source("bench/peers").read_dir()?.flatten().map(|entry| entry.path());
-        let mut javac = Command::new(java.with_file_name("javac"));
-        javac.env("CLASSPATH", &class_path).args(["-Xlint:all", "-Werror", "-proc:none", "-d"]).arg(classes);
-        output_of(javac.args(files.filter(|file| file.extension().is_some_and(|end| end == "java"))))?;
-        Ok((java, class_path))
+        let sources = files.filter(|file| file.extension().is_some_and(|end| end == "java"));
+        compile_java(("peers", include_str!("../peers/pom.xml")), sources, &classes).await
     }
 }

@@ -1,4 +1,6 @@
 //! `feedlog`: the commands. Results go to standard output and logs to standard error.
+// The standard macros panic when their reader has gone, as `head` does once it has enough. `anstream`'s do not.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod commands;
 mod console;
@@ -6,6 +8,7 @@ mod live;
 mod options;
 mod sample;
 mod screen;
+mod yaml;
 
 use std::process::ExitCode;
 

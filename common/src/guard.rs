@@ -14,7 +14,6 @@ use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use feedlog_model::config::Secret;
-use subtle::ConstantTimeEq;
 
 #[derive(Debug, Clone, Default)]
 pub struct Guard {
@@ -55,12 +54,8 @@ impl Guard {
         }
         if let Some(token) = &self.token {
             // A page that points its name at us does not have the token, so any name will do.
-            let offered = text("authorization").and_then(|value| value.split_once(' '));
-            let offered = offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-            let fits = |(_, offered): (&str, &str)| {
-                offered.trim().as_bytes().ct_eq(token.expose().as_bytes()).into()
-            };
-            return if offered.is_some_and(fits) { Ok(()) } else { Err(Refusal::Token) };
+            let fits = token.is_borne_by(text("authorization").unwrap_or_default());
+            return if fits { Ok(()) } else { Err(Refusal::Token) };
         }
         // A page can change these headers, and cannot remove them.
         let is_browser = text("accept-language").is_some()

@@ -1,10 +1,8 @@
 //! What every binary does around its work: arguments, logs, signals and the exit code.
 
-use std::any::Any;
 use std::io::{ErrorKind, Write};
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 pub struct Usage(pub String);
 
 #[derive(Debug, Clone, clap::Args)]
-pub struct ConfigArgs {
+pub struct FileArgs {
     /// The pipeline file
     #[arg(
         long,
@@ -30,6 +28,25 @@ pub struct ConfigArgs {
         global = true
     )]
     pub config: PathBuf,
+}
+
+impl FileArgs {
+    pub fn text(&self) -> Result<String, Usage> {
+        std::fs::read_to_string(&self.config).map_err(|error| {
+            let file = self.config.display();
+            Usage(format!("cannot read the pipeline file {file}: {error}; name one with --config, or write one with `feedlog init`"))
+        })
+    }
+
+    pub fn load(&self) -> anyhow::Result<Pipeline> {
+        Ok(Pipeline::parse(&self.text()?, &self.config)?)
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct ConfigArgs {
+    #[command(flatten)]
+    pub file: FileArgs,
     /// Use these Kafka brokers instead of the pipeline file's
     #[arg(long, value_name = "HOST:PORT", global = true)]
     pub kafka: Option<String>,
@@ -42,20 +59,17 @@ pub struct ConfigArgs {
 }
 
 impl ConfigArgs {
-    pub fn text(&self) -> Result<String, Usage> {
-        std::fs::read_to_string(&self.config).map_err(|error| {
-            let file = self.config.display();
-            Usage(format!("cannot read the pipeline file {file}: {error}; name one with --config, or write one with `feedlog init`"))
-        })
+    pub fn load(&self) -> anyhow::Result<Pipeline> {
+        self.file.load().map(|pipeline| self.amend(pipeline))
     }
 
-    pub fn load(&self) -> anyhow::Result<Pipeline> {
-        let mut pipeline = Pipeline::parse(&self.text()?, &self.config)?;
+    /// Puts the arguments in place of what the file says.
+    pub fn amend(&self, mut pipeline: Pipeline) -> Pipeline {
         pipeline.point_at(self.kafka.as_deref(), self.cql.as_deref());
         if let Some(partitions) = self.partitions {
             pipeline.feeds.values_mut().for_each(|feed| feed.partitions = partitions.get().into());
         }
-        Ok(pipeline)
+        pipeline
     }
 }
 
@@ -79,26 +93,12 @@ pub fn address(text: &str) -> std::io::Result<SocketAddr> {
 /// closing cannot hold it past its deadline.
 pub fn main(default_level: &str, work: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
     crate::logs::start(default_level);
-    let report_panic = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        if !is_unheard(panic.payload()) {
-            report_panic(panic);
-        }
-    }));
     let outcome = tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(work)));
+        let outcome = runtime.block_on(work);
         runtime.shutdown_background();
-        outcome.unwrap_or_else(|panic| {
-            if is_unheard(&*panic) { Ok(ExitCode::SUCCESS) } else { panic::resume_unwind(panic) }
-        })
+        outcome
     });
     outcome.unwrap_or_else(|error| report(&error))
-}
-
-/// `println!` panics when its reader has gone, as `head` does once it has enough. That is no fault.
-fn is_unheard(panic: &(dyn Any + Send)) -> bool {
-    let text = panic.downcast_ref::<String>();
-    text.is_some_and(|text| text.starts_with("failed printing to std") && text.contains("Broken pipe"))
 }
 
 fn report(error: &anyhow::Error) -> ExitCode {

@@ -10,6 +10,10 @@ use feedlog_model::{Pipeline, Problem, Problems};
 /// Where macOS keeps them, which the probe does not try.
 const MACOS_AUTHORITIES: &str = "/etc/ssl/cert.pem";
 
+/// OpenSSL's words for the alerts with which a server refuses our certificate, or its absence.
+pub const CERTIFICATE_REFUSED: &[&str] =
+    &["certificate required", "bad certificate", "certificate unknown", "unknown ca"];
+
 #[derive(Debug, Clone)]
 pub struct TlsFiles {
     pub authorities: PathBuf,

@@ -19,8 +19,9 @@ pub fn follow_file(
     ingest: &Ingest,
     config: &ConfigArgs,
 ) -> std::io::Result<impl Future<Output = std::convert::Infallible>> {
+    let path = &config.file.config;
     // A pipe could not be read a second time.
-    let read = || config.config.is_file().then(|| std::fs::read(&config.config).ok()).flatten();
+    let read = move || path.is_file().then(|| std::fs::read(path).ok()).flatten();
     let (mut hangups, mut taken) = (signal(SignalKind::hangup())?, read());
     Ok(async move {
         let mut seen = taken.clone();

@@ -6,6 +6,7 @@
 
 mod cql;
 mod http;
+mod java;
 mod kafka;
 mod pipeline;
 mod program;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 
 pub use feedlog_sandbox::exchange::{Config, Content, Exchange, Ticks};
 pub use http::{Reply, get, get_with, post};
+pub use java::compile_java;
 pub use kafka::Record;
 pub use pipeline::Pipeline;
 pub use program::{Output, Program, cpu_seconds};

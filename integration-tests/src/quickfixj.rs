@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use feedlog_sandbox::{Process, java_with};
+use feedlog_sandbox::Process;
 
-use crate::until;
+use crate::{compile_java, until};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/quickfixj");
 
@@ -18,19 +18,9 @@ pub struct QuickFixJ {
 impl QuickFixJ {
     /// Compiles `class` into `dir`, where it also keeps its log, and starts it.
     pub async fn start(dir: &Path, class: &str, arguments: &[&str]) -> Self {
-        let (java, jars) = java_with("QuickFIXJ", include_str!("../quickfixj/pom.xml")).await.unwrap();
-        let class_path = std::env::join_paths([dir, &jars.join("*")]).unwrap();
-        let mut javac = tokio::process::Command::new(java.with_file_name("javac"));
-        javac.env("CLASSPATH", &class_path).args([
-            "-J-XX:TieredStopAtLevel=1",
-            "-Xlint:all",
-            "-Werror",
-            "-d",
-        ]);
-        let compiled = javac.arg(dir).arg(format!("{SOURCES}/{class}.java")).output().await;
-        let compiled = compiled.expect("the FIX tests need a JDK 17, with javac");
-        assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
-
+        let (jars, source) =
+            (("QuickFIXJ", include_str!("../quickfixj/pom.xml")), format!("{SOURCES}/{class}.java"));
+        let (java, class_path) = compile_java(jars, [source.into()], dir).await.unwrap();
         let mut command = Process::command(java);
         command.env("CLASSPATH", class_path).args([
             "-Xmx2g",
@@ -41,10 +31,6 @@ impl QuickFixJ {
         command.args(cfg!(debug_assertions).then_some("-XX:TieredStopAtLevel=1")).arg(class).args(arguments);
         let log = dir.join(format!("{class}.log"));
         Self { process: Process::spawn(&mut command, &log, &log).unwrap(), log }
-    }
-
-    pub fn pid(&self) -> u32 {
-        self.process.id()
     }
 
     pub fn log(&self) -> String {

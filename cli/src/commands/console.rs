@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::println;
 use feedlog_common::program::{self, ConfigArgs, Usage, address};
 use feedlog_model::config::{ListenerTls, Secret};
 use serde_json::json;

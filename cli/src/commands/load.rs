@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anstream::{eprintln, println};
 use anyhow::Context;
 use feedlog_common::Kafka;
 use feedlog_common::program::{self, ConfigArgs};

@@ -4,6 +4,7 @@ use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use anyhow::Context;
 use feedlog_common::program::{self, ConfigArgs, Usage};
 use feedlog_job::write::{Column, CsvOptions, Destination, Format, Writer};

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use feedlog_common::program::{self, ConfigArgs};
+use anstream::{eprintln, println};
+use feedlog_common::program::{self, FileArgs};
 use feedlog_job::{Job, JobError, Progress, Summary};
 use feedlog_model::config::Period;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
@@ -16,7 +17,7 @@ const MOST_THREADS: i64 = 256;
 #[command(after_help = "Examples:\n  feedlog run\n  feedlog run --config live.yaml --for 8h")]
 pub struct Args {
     #[command(flatten)]
-    config: ConfigArgs,
+    config: FileArgs,
     /// Worker threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
     threads: Option<u16>,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::{eprintln, println};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use feedlog_common::program;
 use feedlog_sandbox::{Backend, CQL_IMAGE, KAFKA_IMAGE, Options, Sandbox};

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::{eprintln, println};
 use feedlog_common::program::{self, Usage, address};
 use feedlog_sandbox::exchange::{Config, Content, Counts, Exchange, Ticks};
 use serde_json::json;

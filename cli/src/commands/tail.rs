@@ -5,6 +5,7 @@ use std::io::{Write, stdout};
 use std::num::NonZeroU64;
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use feedlog_common::Kafka;
 use feedlog_common::program::{self, ConfigArgs, Usage};
 use feedlog_model::problem::suggest;
@@ -48,12 +49,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (feeds, table) = choose(&pipeline, &schemas, &args)?;
     let (kafka, stop) = (Kafka::new(&pipeline)?, program::stop_on_signal()?);
     let out = Output { left: Cell::new(args.count.map_or(u64::MAX, u64::from)), json: args.json };
+    let shape = table.map(|table| (&schemas[table], schemas[table].json_rows()));
     let follow = async |feed: &String| {
         let mut rows = table.map(|table| Rows::new(&kafka, &Steps::default(), table)).transpose()?;
         let mut tail = Tail::open(&kafka, feed, args.from).await?;
         tail.follow(|message, position| {
-            match rows.as_mut().zip(table) {
-                Some((rows, table)) => out.rows(rows, &schemas[table], message, position)?,
+            match rows.as_mut().zip(shape.as_ref()) {
+                Some((rows, shape)) => out.rows(rows, shape, message, position)?,
                 None => out.message(message, position)?,
             }
             anyhow::Ok(out.left.get() > 0)
@@ -123,7 +125,7 @@ impl Output {
     fn rows(
         &self,
         rows: &mut Rows,
-        schema: &TableSchema,
+        (schema, json): &(&TableSchema, JsonRows),
         message: &Message<'_>,
         at: Position,
     ) -> std::io::Result<()> {
@@ -132,7 +134,7 @@ impl Output {
         rows.of(message, |row| match row {
             Ok(values) if self.json => {
                 let mut line = Vec::new();
-                JsonRows::new(names()).write(values, &mut line);
+                json.write(values, &mut line);
                 lines.push(harmless_json(&String::from_utf8_lossy(&line)));
             }
             Ok(values) => {

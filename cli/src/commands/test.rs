@@ -4,7 +4,7 @@ use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use feedlog_common::program::{ConfigArgs, Usage};
+use feedlog_common::program::{FileArgs, Usage};
 use feedlog_model::Pipeline;
 use feedlog_transform::{JsonRows, TableSchema, Value};
 use serde_json::json;
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    config: ConfigArgs,
+    config: FileArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -48,9 +48,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let trial = Trial::new(&pipeline, feed, args.files.source(&pipeline, feed)?)?;
     let tables = trial.plan.tables();
     let mut shown = Shown { most: args.show, rows: vec![Vec::new(); tables.len()], ..Shown::default() };
+    let json: Vec<_> = tables.iter().map(TableSchema::json_rows).collect();
     let take = |outcome: Outcome| {
         if args.json || expected.is_some() {
-            let line = json_line(&outcome, tables)?;
+            let line = json_line(&outcome, tables, &json)?;
             expected.iter_mut().try_for_each(|expected| expected.found(line.get()))?;
             args.json.then(|| print_json(&line)).transpose()?;
         }
@@ -90,11 +91,11 @@ fn choose_feed<'a>(pipeline: &'a Pipeline, named: Option<&'a str>) -> Result<&'a
     }
 }
 
-fn json_line(outcome: &Outcome, tables: &[TableSchema]) -> anyhow::Result<Box<RawValue>> {
+fn json_line(outcome: &Outcome, tables: &[TableSchema], json: &[JsonRows]) -> anyhow::Result<Box<RawValue>> {
     Ok(RawValue::from_string(match outcome {
         Outcome::Row { table, values } => {
-            let (TableSchema { name, columns, .. }, mut row) = (&tables[*table], Vec::new());
-            JsonRows::new(columns.iter().map(|column| &column.name)).write(values, &mut row);
+            let (name, mut row) = (&tables[*table].name, Vec::new());
+            json[*table].write(values, &mut row);
             format!(r#"{{"table":{},"row":{}}}"#, json!(name), String::from_utf8(row)?.trim_end())
         }
         Outcome::Rejected(rejected) => json!({ "rejected": rejected }).to_string(),

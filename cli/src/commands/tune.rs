@@ -3,6 +3,7 @@
 use std::io::{Write, stdout};
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use feedlog_common::Kafka;
 use feedlog_common::program::{ConfigArgs, Usage};
 use feedlog_common::tuning::{KNOBS, Knob, PAUSED, RUNNING, Setting, TuneError, Tuner, Tuning};

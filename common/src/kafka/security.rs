@@ -16,7 +16,7 @@ use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext}
 use tokio::time::{sleep, timeout};
 
 use super::{Client, Kafka, KafkaError};
-use crate::trust::TlsFiles;
+use crate::trust::{CERTIFICATE_REFUSED, TlsFiles};
 
 /// How long a question may take before its cause is looked for.
 const SUSPICION: Duration = Duration::from_secs(1);
@@ -81,7 +81,7 @@ impl Cause {
                 "its certificate is from an unknown authority, is for another name or has expired; \
                  check `kafka.tls.ca` and `kafka.brokers`",
             ),
-            _ if says(&["certificate required", "bad certificate", "certificate unknown", "unknown ca"]) => {
+            _ if says(CERTIFICATE_REFUSED) => {
                 certain("it wants a client certificate that it trusts; check `kafka.tls.cert`")
             }
             Code::Authentication | Code::SSL | Code::BrokerTransportFailure

@@ -4,8 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use feedlog_model::Pipeline;
-use feedlog_model::config::{Address, ListenerTls, Secret};
-use subtle::ConstantTimeEq;
+use feedlog_model::config::{Address, ListenerTls};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
@@ -79,8 +78,4 @@ pub async fn http_listener(
 ) -> Result<(SocketAddr, impl axum::serve::Listener<Addr = ()> + use<>), FeedError> {
     let tls = tls.map(|settings| crate::tls::acceptor(pipeline, settings)).transpose()?;
     Listener::bind(address, tls).await.map(|listener| (listener.address, listener))
-}
-
-pub(crate) fn is_token(token: &Secret, offered: &[u8]) -> bool {
-    token.expose().as_bytes().ct_eq(offered).into()
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::value::DAY_NS;
-use crate::{Type, Value};
+use crate::{JsonRows, Type, Value};
 
 /// A compiled table. Every `usize` here is a position in `columns`, and so in each row.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,6 +76,11 @@ impl SequenceColumns {
 }
 
 impl TableSchema {
+    /// Writes this table's rows as lines of JSON.
+    pub fn json_rows(&self) -> JsonRows {
+        JsonRows::new(self.columns.iter().map(|column| &column.name))
+    }
+
     /// The position of the column with this name.
     pub fn column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name)

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use feedlog_common::trust::CERTIFICATE_REFUSED;
 use scylla::errors::{
     ConnectionError, ConnectionPoolError, ConnectionSetupRequestErrorKind as Setup, DbError, ExecutionError,
     MetadataError, NewSessionError, NextPageError, PagerExecutionError, PrepareError, RequestAttemptError,
@@ -60,7 +61,7 @@ impl CqlError {
                     "it refused the user name or password ({text}); check `cql.username` and `cql.password`"
                 )
             }
-            _ if says(&["certificate required", "bad certificate", "certificate unknown", "unknown ca"]) => {
+            _ if says(CERTIFICATE_REFUSED) => {
                 format!("it wants a client certificate that it trusts ({said}); check `cql.tls.cert`")
             }
             _ if says(&["Connection refused"]) => return Self::unreachable(nodes, said),

@@ -6,7 +6,7 @@ use feedlog_common::kafka::Outgoing;
 use feedlog_common::metrics::processor::{DEAD_LETTERS, SKIPPED};
 use feedlog_common::retry::persist;
 use feedlog_model::now_ns;
-use feedlog_transform::{JsonRows, Transformer};
+use feedlog_transform::{JsonRows, TableSchema, Transformer};
 
 use super::Store;
 use super::round::{Collector, Round, Rules};
@@ -36,7 +36,6 @@ pub(crate) struct Worker {
 impl Worker {
     pub fn new(store: &Arc<Store>, feed: &str, rules: Rules) -> Result<Self, Error> {
         let pipeline = store.kafka.pipeline();
-        let schemas = store.plan.tables().iter();
         let expects_copies = rules.rewrite_ns.is_none() && pipeline.has_copies(feed);
         Ok(Self {
             store: store.clone(),
@@ -44,9 +43,7 @@ impl Worker {
             rules,
             opener: Opener::new(pipeline, feed, store.kafka.feed_topic(feed).name),
             transformer: Transformer::new(store.plan.clone())?,
-            json: schemas
-                .map(|schema| JsonRows::new(schema.columns.iter().map(|column| &column.name)))
-                .collect(),
+            json: store.plan.tables().iter().map(TableSchema::json_rows).collect(),
             finished: expects_copies.then(|| Recent::new(COPY_WINDOW_ROWS)),
             coverage: store.tables.iter().map(|_| Tracker::default()).collect(),
         })

@@ -40,8 +40,6 @@ pub async fn java_with(name: &'static str, pom: &'static str) -> Result<(PathBuf
 pub struct Sandbox {
     pub brokers: Vec<Server>,
     pub database: Server,
-    /// The database's name for people: `Cassandra`, or its image.
-    pub database_name: String,
     _runner: Runner,
     _lock: File,
 }
@@ -71,7 +69,7 @@ impl Sandbox {
             kafka::start(&options, &layout.brokers, &runner),
             database::start(&options, layout.database, &runner),
         )?;
-        Ok(Self { brokers, database, database_name: database_name.to_owned(), _runner: runner, _lock: lock })
+        Ok(Self { brokers, database, _runner: runner, _lock: lock })
     }
 
     /// The brokers, as `HOST:PORT` separated by commas.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstream::eprintln;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub(super) struct Progress(Option<ProgressBar>);

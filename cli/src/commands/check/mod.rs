@@ -59,14 +59,14 @@ impl Level {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut pipeline = match Pipeline::examine(&args.config.text()?, &args.config.config, &mistakes) {
-        Ok(pipeline) => pipeline,
+    let file = &args.config.file;
+    let pipeline = match Pipeline::examine(&file.text()?, &file.config, &mistakes) {
+        Ok(pipeline) => args.config.amend(pipeline),
         Err(problems) => {
             unless_unread(print_problems(&problems, args.json))?;
             return Ok(ExitCode::from(2));
         }
     };
-    pipeline.point_at(args.config.kafka.as_deref(), args.config.cql.as_deref());
     let findings = if args.connect { connect(&pipeline).await } else { Vec::new() };
     let tolerated = if args.strict { Level::Ok } else { Level::Warning };
     let ok = findings.iter().all(|finding| finding.level <= tolerated);

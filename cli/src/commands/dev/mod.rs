@@ -12,8 +12,9 @@ use std::num::NonZeroU64;
 use std::path::Path;
 use std::process::ExitCode;
 
+use anstream::println;
 use feedlog_common::admin;
-use feedlog_common::program::{self, ConfigArgs, address};
+use feedlog_common::program::{self, FileArgs, address};
 use feedlog_model::Pipeline;
 use feedlog_model::config::Period;
 use feedlog_sandbox::Sandbox;
@@ -30,7 +31,7 @@ use crate::console::{self, Access};
 #[command(after_help = "Examples:\n  feedlog dev\n  feedlog dev --config market.yaml --for 30s --no-open")]
 pub struct Args {
     #[command(flatten)]
-    config: ConfigArgs,
+    config: FileArgs,
     #[command(flatten)]
     servers: ServerArgs,
     /// Stop after recording for this long, such as 30s [default: until Ctrl-C]

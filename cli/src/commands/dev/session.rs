@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use anstream::eprintln;
 use feedlog_common::kafka::Offsets;
 use feedlog_common::metrics::processor::{DEAD_LETTERS, STORED};
 use feedlog_common::{Health, Kafka};

@@ -6,6 +6,8 @@
 
 use feedlog_common::program::Usage;
 
+use crate::yaml::quoted;
+
 pub const PRESETS: [(&str, &str); 6] = [
     ("coinbase", include_str!("../../../presets/coinbase.yaml")),
     ("binance", include_str!("../../../presets/binance.yaml")),
@@ -53,7 +55,7 @@ fn fill(preset: &str, symbols: &[String], book: bool) -> String {
     text
 }
 
-/// The elements of a YAML list, each once. A JSON string is a YAML one, and `$${` is a literal `${`.
+/// The elements of a YAML list, each once.
 fn spell_out(pattern: &str, symbols: &[String]) -> String {
     let mut elements: Vec<String> = Vec::new();
     for symbol in symbols {
@@ -62,11 +64,8 @@ fn spell_out(pattern: &str, symbols: &[String]) -> String {
             ("symbol", symbol.to_lowercase()),
             ("Symbol", symbol.clone()),
         ];
-        let filled = cases
-            .iter()
-            .find(|(mark, _)| pattern.contains(mark))
-            .map(|(mark, case)| pattern.replace(mark, case));
-        let element = serde_json::Value::from(filled).to_string().replace("${", "$${");
+        let marked = cases.iter().find(|(mark, _)| pattern.contains(mark));
+        let element = quoted(&marked.map_or(pattern.to_owned(), |(mark, case)| pattern.replace(mark, case)));
         if !elements.contains(&element) {
             elements.push(element);
         }

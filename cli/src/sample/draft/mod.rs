@@ -5,7 +5,6 @@
 
 mod kinds;
 mod names;
-mod page;
 mod roles;
 mod rows;
 mod types;

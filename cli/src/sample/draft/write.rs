@@ -6,10 +6,10 @@ use feedlog_model::config::Format;
 use feedlog_transform::Type;
 
 use super::kinds::{self, Kind};
-use super::page::{Page, list, scalar};
 use super::roles::{self, Column, Sequence, Table};
 use super::{Request, Sample, names, rows, types};
 use crate::screen::counted;
+use crate::yaml::{Page, list, scalar};
 
 pub(super) fn pipeline(request: &Request, path: &Path, sample: &Sample) -> String {
     let file = request.file.file_name().unwrap_or_default().to_string_lossy();

@@ -19,7 +19,6 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::refusal::{Refusal, json};
 use super::upload::Upload;
 use crate::body::BodyFormat;
-use crate::listen::is_token;
 use crate::{Event, Link, Receipt};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -61,14 +60,10 @@ impl Route {
     }
 
     fn admit(&self, head: &Parts) -> Result<(), Refusal> {
-        let offered = text(head, header::AUTHORIZATION).split_once(' ');
-        let bearer = offered
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map_or("", |(_, token)| token);
+        let offered = text(head, header::AUTHORIZATION);
         if head.method != Method::POST {
             Err(Refusal::Method)
-        } else if self.settings.token.as_ref().is_some_and(|token| !is_token(token, bearer.trim().as_bytes()))
-        {
+        } else if self.settings.token.as_ref().is_some_and(|token| !token.is_borne_by(offered)) {
             Err(Refusal::Token)
         } else if self.settings.token.is_none() && head.headers.contains_key(header::ORIGIN) {
             Err(Refusal::Browser)

@@ -14,7 +14,6 @@ use tokio::time::{Instant, MissedTickBehavior, timeout};
 use crate::batch::Batch;
 use crate::bounded::{Pieces, Whole};
 use crate::capture::Capturing;
-use crate::listen::is_token;
 use crate::redial::{Lost, OPENING_TIMEOUT};
 use crate::tls::Socket;
 use crate::{Event, Item, Link, Pending, READ_BYTES};
@@ -202,7 +201,7 @@ async fn offers(stream: &mut Box<dyn Socket>, token: &Secret) -> std::io::Result
     while line.last() != Some(&b'\n') && line.len() < LONGEST_LINE_BYTES {
         line.push(stream.read_u8().await?);
     }
-    Ok(is_token(token, line.trim_ascii_end()))
+    Ok(token.is(line.trim_ascii_end()))
 }
 
 /// Whether a connection's first line is a browser's: an HTTP request, or the TLS handshake before one.

@@ -1,12 +1,13 @@
-//! Settings of the `http` and `tcp` feeds, and who may reach a listener.
+//! Settings of the `http` and `tcp` feeds, and those that all network feeds share.
 
 use std::net::IpAddr;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::feed::Check;
-use super::{Period, Reconnect, Secret, Size};
+use super::{Period, Secret, Size};
 
 /// `auth: none`: anyone who can reach the address may send.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -104,6 +105,22 @@ impl Tcp {
     }
 }
 
+/// The bounds of the pause before a new connection. Where they cross, `min` wins.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reconnect {
+    /// The shortest pause. It wins where the two cross.
+    pub min: Period,
+    /// The longest pause.
+    pub max: Period,
+}
+
+impl Default for Reconnect {
+    fn default() -> Self {
+        Self { min: Period::millis(25), max: Period::seconds(10) }
+    }
+}
+
 const LOOPBACK: &str = "127.0.0.1";
 
 /// `HOST:PORT`, or a port alone on the loopback interface.
@@ -162,5 +179,16 @@ fn check_access(
         let place = format!("{kind}.token");
         check.require(!token.expose().is_empty(), &place, "the token is empty");
         check.require(auth.is_none(), &place, "`token` and `auth: none` contradict each other");
+    }
+}
+
+pub(super) fn check_headers(check: &mut Check<'_>, place: &str, headers: &IndexMap<String, Secret>) {
+    for (name, value) in headers {
+        let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+        let fits =
+            !name.is_empty() && name.chars().all(is_token) && !value.expose().contains(char::is_control);
+        let message =
+            format!("{name:?} cannot be sent as a header: check its name, and its value for line breaks");
+        check.require(fits, place, &message);
     }
 }

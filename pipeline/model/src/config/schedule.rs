@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::feed::Check;
-use super::websocket::check_headers;
+use super::network::check_headers;
 use super::{Period, Secret, Type};
 use crate::short_form;
 

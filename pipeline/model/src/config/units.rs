@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use subtle::ConstantTimeEq;
 
 /// A length of time above zero, such as `250ms`, `30s` or `7d`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
@@ -130,6 +131,17 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// Compares in a time that does not tell how much of `offered` was right.
+    pub fn is(&self, offered: &[u8]) -> bool {
+        self.0.as_bytes().ct_eq(offered).into()
+    }
+
+    /// Whether it is the bearer token in this value of an `Authorization` header.
+    pub fn is_borne_by(&self, authorization: &str) -> bool {
+        let (scheme, token) = authorization.split_once(' ').unwrap_or_default();
+        scheme.eq_ignore_ascii_case("bearer") && self.is(token.trim().as_bytes())
     }
 }
 

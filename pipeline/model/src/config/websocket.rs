@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::feed::Check;
-use super::{Period, Secret};
+use super::network::check_headers;
+use super::{Period, Reconnect, Secret};
 use crate::short_form;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -110,22 +111,6 @@ impl WebSocket {
     }
 }
 
-/// The bounds of the pause before a new connection. Where they cross, `min` wins.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Reconnect {
-    /// The shortest pause. It wins where the two cross.
-    pub min: Period,
-    /// The longest pause.
-    pub max: Period,
-}
-
-impl Default for Reconnect {
-    fn default() -> Self {
-        Self { min: Period::millis(25), max: Period::seconds(10) }
-    }
-}
-
 /// A program that runs before each connection and prints a JSON object of values for the templates.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -169,16 +154,5 @@ short_form!(Ping, |text| Ok::<_, String>(Ping { text: Some(Secret::new(text)), .
 impl Default for Ping {
     fn default() -> Self {
         Self { text: None, interval: Period::seconds(15), reply: None }
-    }
-}
-
-pub(super) fn check_headers(check: &mut Check<'_>, place: &str, headers: &IndexMap<String, Secret>) {
-    for (name, value) in headers {
-        let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
-        let fits =
-            !name.is_empty() && name.chars().all(is_token) && !value.expose().contains(char::is_control);
-        let message =
-            format!("{name:?} cannot be sent as a header: check its name, and its value for line breaks");
-        check.require(fits, place, &message);
     }
 }

@@ -1,4 +1,4 @@
-//! Lines of commented YAML. Text from a sample is quoted, so it can add no structure.
+//! Writes commented YAML. Users' text is quoted, so it can add no structure.
 
 use crate::screen::harmless;
 
@@ -20,12 +20,17 @@ impl Page {
     }
 }
 
-/// A YAML scalar that reads back as `text`. A JSON string is one, and `$${` is a literal `${`.
+/// A YAML scalar that reads back as `text`.
 pub fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(|c: char| c.is_alphanumeric() || "$^/".contains(c))
         && text.chars().all(|c| c.is_alphanumeric() || "$^/._-*".contains(c))
         && text != "null";
-    if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string().replace("${", "$${") }
+    if is_plain { text.to_owned() } else { quoted(text) }
+}
+
+/// A JSON string is a YAML one, and `$${` is a literal `${`.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace("${", "$${")
 }
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
