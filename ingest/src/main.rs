@@ -12,6 +12,9 @@ use feedlog_ingest::{Ingest, Share, follow_file};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Buffers of many sizes pass through quickly, and the allocator's own delay keeps up to 25 MiB of freed ones.
+const KEEP_FREED_MS: std::ffi::c_long = 10;
+
 /// Appends a pipeline's feeds to Kafka, and acknowledges only what Kafka has confirmed.
 #[derive(Parser)]
 #[command(
@@ -34,6 +37,7 @@ struct Args {
 }
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, KEEP_FREED_MS);
     let Args { service, instance, instances, spool_dir } = Args::parse();
     program::main("info", async {
         let stop = program::stop_on_signal()?;
