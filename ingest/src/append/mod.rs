@@ -27,7 +27,7 @@ use crate::spool::Spool;
 
 const WINDOW_BYTES: usize = 12 << 20;
 /// How much is taken in before the producer gets its turn.
-const TURN_BYTES: usize = 512 << 10;
+const TURN_BYTES: usize = 256 << 10;
 /// After this long without a confirmation, what is in memory is also written to the spool.
 const SPILL_AFTER: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_millis(250);
