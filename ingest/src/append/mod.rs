@@ -30,6 +30,8 @@ const WINDOW_BYTES: usize = 12 << 20;
 const TURN_BYTES: usize = 256 << 10;
 /// After this long without a confirmation, what is in memory is also written to the spool.
 const SPILL_AFTER: Duration = Duration::from_secs(1);
+/// How often confirmations are looked for while they are likely.
+const LOOK_EVERY: Duration = Duration::from_millis(1);
 const TIDY_EVERY: Duration = Duration::from_millis(250);
 /// At shutdown, a Kafka that has been silent for this long is not waited for if the spool has everything.
 const LEAVE_TO_SPOOL_AFTER: Duration = Duration::from_secs(3);
@@ -104,7 +106,7 @@ impl Appender {
         match self.window.stall() {
             _ if busy => Duration::ZERO,
             _ if self.window.is_empty() => TIDY_EVERY,
-            stall if stall < TIDY_EVERY => Duration::from_millis(1),
+            stall if stall < TIDY_EVERY => LOOK_EVERY,
             _ => Duration::from_millis(10),
         }
     }
@@ -129,6 +131,10 @@ impl Appender {
 
     /// Moves a turn's worth of parcels on from the queue. Returns whether the queue has ended.
     fn take_in(&mut self, mut wait: Duration) -> bool {
+        // The next look is near, and being woken for each small parcel until then costs more than the parcel.
+        if wait == LOOK_EVERY && self.held.is_none() && self.inlet.queued_bytes() == 0 {
+            std::thread::sleep(std::mem::take(&mut wait));
+        }
         let mut taken_bytes = 0;
         // Emptying the queue comes first: it is what keeps the source from waiting.
         while taken_bytes < TURN_BYTES || (self.has_unread() && taken_bytes < self.inlet.capacity_bytes()) {
