@@ -64,7 +64,7 @@ impl Default for Feed {
             partitions: 12,
             retention: Limit(Some(Duration::from_secs(7 * 86_400))),
             legs: 1,
-            queue: Size::mib(8),
+            queue: Size::mib(4),
         }
     }
 }
