@@ -13,7 +13,7 @@ use feedlog_ingest::{Ingest, Share, follow_file};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Buffers of many sizes pass through quickly, and the allocator's own delay keeps up to 25 MiB of freed ones.
-const KEEP_FREED_MS: std::ffi::c_long = 10;
+const KEEP_FREED_MS: std::ffi::c_long = 2;
 
 /// Appends a pipeline's feeds to Kafka, and acknowledges only what Kafka has confirmed.
 #[derive(Parser)]
