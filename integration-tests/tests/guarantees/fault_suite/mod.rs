@@ -41,7 +41,7 @@ async fn short_run() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-#[ignore = "takes 20 minutes: run integration-tests/long-run"]
+#[ignore = "takes 15 minutes: run integration-tests/long-run"]
 async fn long_run() {
     let rounds = setting("FEEDLOG_FAULT_ROUNDS", 12);
     storm(rounds, rounds * 850_000, 6_000, Duration::from_secs(14)).await;
