@@ -94,9 +94,8 @@ pub fn address(text: &str) -> std::io::Result<SocketAddr> {
 pub fn main(default_level: &str, work: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
     crate::logs::start(default_level);
     let outcome = tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
-        let outcome = runtime.block_on(work);
-        runtime.shutdown_background();
-        outcome
+        // Dropping it would wait for every blocking task, after a panic too.
+        scopeguard::guard(runtime, tokio::runtime::Runtime::shutdown_background).block_on(work)
     });
     outcome.unwrap_or_else(|error| report(&error))
 }
@@ -132,4 +131,24 @@ pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
         }
     });
     Ok(stop)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::sync_channel;
+    use std::time::Duration;
+
+    #[test]
+    fn a_panic_ends_the_program_while_a_blocking_task_still_runs() {
+        let ((_hold, held), (end, ended)) = (sync_channel::<()>(0), sync_channel(1));
+        let work = async move {
+            let (start, started) = tokio::sync::oneshot::channel();
+            tokio::task::spawn_blocking(move || (start.send(()), held.recv()));
+            started.await?;
+            panic!("on purpose");
+        };
+        let program = std::thread::spawn(|| super::main("off", work));
+        std::thread::spawn(move || end.send(program.join().is_err()));
+        assert_eq!(ended.recv_timeout(Duration::from_secs(20)), Ok(true));
+    }
 }
