@@ -1,4 +1,4 @@
-//! What the listening feeds share: accepting connections, with TLS or without, and checking a token.
+//! What the listening feeds share: accepting connections, with TLS or without.
 
 use std::net::SocketAddr;
 use std::time::Duration;
